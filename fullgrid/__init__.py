@@ -1,0 +1,46 @@
+"""Train every combination of dataset, model, augmentation and balancing, and test which differences are real."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fullgrid.analysis.formats import render
+    from fullgrid.analysis.results import Results, load
+    from fullgrid.api.classifier import Classifier
+    from fullgrid.api.corpus import explore, init
+    from fullgrid.api.export import export
+    from fullgrid.api.sweeps import demo, plan, run, submit, tune
+    from fullgrid.datasets.augmentation import Batch, register_augmentation
+    from fullgrid.datasets.variants import Votes, register_variant
+    from fullgrid.errors import InputError
+    from fullgrid.sweep import Sweep
+    from fullgrid.trainables.families import register_model
+    from fullgrid.training_set import TrainingSet
+
+# Names are imported on first use, so that `fullgrid --help` and reading results do not wait for torch or Ray.
+_HOMES = {
+    "analysis.formats": ["render"],
+    "analysis.results": ["Results", "load"],
+    "api.classifier": ["Classifier"],
+    "api.corpus": ["explore", "init"],
+    "api.export": ["export"],
+    "api.sweeps": ["demo", "plan", "run", "submit", "tune"],
+    "datasets.augmentation": ["Batch", "register_augmentation"],
+    "datasets.variants": ["Votes", "register_variant"],
+    "errors": ["InputError"],
+    "sweep": ["Sweep"],
+    "trainables.families": ["register_model"],
+    "training_set": ["TrainingSet"],
+}
+__all__ = [
+    "Batch", "Classifier", "InputError", "Results", "Sweep", "TrainingSet", "Votes", "demo", "explore", "export",
+    "init", "load", "plan", "register_augmentation", "register_model", "register_variant", "render", "run",
+    "submit", "tune",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"fullgrid.{module}"), name)
+    raise AttributeError(f"module 'fullgrid' has no attribute {name!r}")

@@ -1,0 +1,3 @@
+from fullgrid.cli import main
+
+main()

@@ -1,0 +1,104 @@
+"""A results folder, and the questions that it answers."""
+
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from fullgrid.analysis.comparison import CellName, compare
+from fullgrid.analysis.effects import effects
+from fullgrid.analysis.frames import runs_frame
+from fullgrid.analysis.greedy import greedy
+from fullgrid.analysis.ranking import ranking
+from fullgrid.analysis.snapshot import Snapshot, Where
+from fullgrid.analysis.status import status
+from fullgrid.errors import listed
+from fullgrid.store import Store
+from fullgrid.terminal import say
+
+
+class Results:
+    """The sweep last run into a folder, as it was when loaded.
+
+    Tables are data frames with scores as fractions and a caption in `attrs["caption"]`. `where` is a dict of
+    levels (or lists of them) by factor, or a text such as "model=cnn,balancing=weights".
+    """
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+
+    def __repr__(self) -> str:
+        return f"<Results {self.snapshot.store.folder.address}: {self.status().attrs['caption'].splitlines()[0]}>"
+
+    @property
+    def complete(self) -> bool:
+        """Whether every run that the sweep asks for is done."""
+        return not any(self.snapshot.missing(cell) for cell in self.snapshot.manifest.cells)
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        return runs_frame(self.snapshot)
+
+    def predictions(self, run_id: str) -> pd.DataFrame:
+        return self.snapshot.store.predictions(run_id).drop_columns("run_id").to_pandas()
+
+    def status(self) -> pd.DataFrame:
+        """Runs done, failed and missing for each model, and the time left."""
+        return status(self.snapshot)
+
+    def table(
+        self,
+        metric: str | None = None,
+        on: str = "validation",
+        where: Where = None,
+        top: int | None = None,
+        alpha: float = 0.05,
+        correction: str = "holm",
+        by: str | None = None,
+    ) -> pd.DataFrame:
+        """The ranking. `by` groups its rows by a factor, and `top` then counts within each group."""
+        return ranking(self.snapshot, metric, on, where, top, alpha, correction, by)
+
+    def compare(
+        self, a: CellName, b: CellName, metric: str | None = None, on: str = "validation", alpha: float = 0.05
+    ) -> pd.DataFrame:
+        """Is `a` better than `b`? Each is a rank, a cell's levels, or a published {"mean", "std", "n"}."""
+        return compare(self.snapshot, a, b, metric, on, alpha)
+
+    def effects(
+        self, metric: str | None = None, on: str = "validation", where: Where = None, alpha: float = 0.05
+    ) -> pd.DataFrame:
+        """Each level's mean, and the share of variance of each factor and pair of factors."""
+        return effects(self.snapshot, metric, on, where, alpha)
+
+    def greedy(self, metric: str | None = None, where: Where = None, alpha: float = 0.05) -> pd.DataFrame:
+        """What the two-stage greedy search would have picked, beside the full grid's winner."""
+        return greedy(self.snapshot, metric, where, alpha)
+
+    def query(self, sql: str) -> pd.DataFrame:
+        """One DuckDB SELECT over `runs`, `cells` (the default ranking) and `predictions`."""
+        from fullgrid.analysis.sql import query
+
+        return query(self.snapshot, sql)
+
+    def to_html(self) -> str:
+        """The dashboard as one offline page. It holds no post's text."""
+        from fullgrid.analysis.dashboard.offline import offline_page
+
+        return offline_page(self.snapshot)
+
+    def dashboard(self, port: int = 0) -> None:
+        """Serve the live dashboard on loopback, until interrupted."""
+        from fullgrid.analysis.dashboard.server import serve
+
+        serve(self.snapshot.store.folder.address, port)
+
+
+def load(folder: str | Path) -> Results:
+    """Open a results folder: a path, or an address such as s3://bucket/sweep. Safe while a sweep runs."""
+    store = Store(folder)
+    manifest = store.required_manifest()
+    store.refresh()
+    if store.damaged:
+        say(f"Left out damaged files, whose runs the next `run` trains again: {listed(store.damaged, 5, 1000)}")
+    return Results(Snapshot(store, manifest))

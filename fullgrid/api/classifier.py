@@ -1,0 +1,187 @@
+"""An exported model: predicting, evaluating and explaining. None of it needs Ray."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fullgrid.analysis import evaluation
+from fullgrid.analysis.evaluation import Evaluation
+from fullgrid.analysis.explanation import Explanation
+from fullgrid.api.export import DESCRIPTION, Description
+from fullgrid.datasets.cleaning import clean
+from fullgrid.datasets.corpus import majority_labels
+from fullgrid.datasets.labels import label_key
+from fullgrid.datasets.reading import check_lengths, read_posts
+from fullgrid.datasets.tables import as_text, column_named, name_of, read_chunks, read_lines
+from fullgrid.datasets.terms import read_terms
+from fullgrid.errors import InputError, counted, listed, short, unknown
+from fullgrid.registry import load_plugins
+from fullgrid.sweep import Data
+from fullgrid.terminal import Progress, say
+from fullgrid.trainables.families import MODELS
+from fullgrid.validation import validated
+
+Source = str | Path | pd.DataFrame
+MAX_EXPLAINED_LENGTH, MAX_SAMPLES = 10_000, 100_000
+_TEXTS_AT_ONCE = 2000
+
+
+class Classifier:
+    def __init__(self, folder: str | Path) -> None:
+        load_plugins()
+        folder = Path(folder).expanduser()
+        try:
+            described = json.loads((folder / DESCRIPTION).read_bytes())
+        except (OSError, ValueError):
+            raise InputError(f"{folder} is not a model folder, as `fullgrid export` writes: no readable {DESCRIPTION}") from None
+        if described.get("format") != Description.model_fields["format"].default:
+            raise InputError(f"{folder} is in model format {described.get('format')}, which needs a newer fullgrid")
+        self.description = validated(Description, described, DESCRIPTION)
+        self.classes = self.description.classes
+        family = self.description.recipe.model.name
+        if (load := MODELS[family].load) is None:
+            raise InputError(f"the model {family} was registered without `load=`")
+        try:
+            self._model = load(folder)
+        except Exception as error:  # Each library has errors of its own for a damaged file.
+            raise InputError(f"cannot load the model in {folder}: {short(error, 300)}") from error
+
+    def clean(self, texts: Iterable[str]) -> list[str]:
+        """Texts as the model is given them: with the sweep's cleaning."""
+        return clean(as_text(pd.Series(list(texts), dtype=object)), self.description.recipe.cleaning)
+
+    def class_named(self, name: object) -> int:
+        keys = [label_key(each) for each in self.classes]
+        if label_key(name) not in keys:
+            raise unknown("class", name, self.classes)
+        return keys.index(label_key(name))
+
+    def _focus(self, name: object | None) -> int:
+        """The class of interest: the one named, or else the one that was rarest in training."""
+        return self.class_named(self.description.rarest if name is None else name)
+
+    def _score(self, texts: Sequence[str], windows: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """Probabilities, and whether each text was cut."""
+        probabilities, cut = np.zeros((len(texts), len(self.classes)), np.float32), np.zeros(len(texts), bool)
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            part, cleaned = slice(start, start + _TEXTS_AT_ONCE), self.clean(texts[start : start + _TEXTS_AT_ONCE])
+            if not hasattr(self._model, "predict_windows"):
+                probabilities[part] = self._model.predict(cleaned)
+                continue
+            scored, owners, long = self._model.predict_windows(cleaned, windows)
+            # One hateful passage makes a hateful post, so the window least like the largest class speaks for it.
+            order = np.lexsort((scored[:, self.class_named(self.description.largest)], owners))
+            probabilities[part] = scored[order[np.searchsorted(owners[order], np.arange(len(cleaned)))]]
+            cut[part] = long & (not windows)
+        return probabilities, cut
+
+    def predict(self, texts: str | Iterable[str], windows: bool = False) -> pd.DataFrame:
+        """`predicted`, `p_<class>` and `truncated` for each text. An empty text gets no prediction.
+
+        Long texts are cut as in the sweep; with `windows`, all of each is read.
+        """
+        if isinstance(texts, pd.DataFrame):
+            raise InputError("predict takes texts, such as one column; for a whole DataFrame, use predict_file")
+        given = texts if isinstance(texts, pd.Series) else pd.Series([texts] if isinstance(texts, str) else list(texts), dtype=object)
+        column = pd.Series(as_text(given), given.index, dtype=object)
+        check_lengths(column)
+        filled = (column != "").to_numpy()
+        probabilities, cut = np.full((len(column), len(self.classes)), np.nan), np.zeros(len(column), bool)
+        probabilities[filled], cut[filled] = self._score(column[filled].tolist(), windows)
+        predicted = np.where(filled, np.array(self.classes, object)[probabilities.argmax(axis=1)], None)
+        shares = {f"p_{name}": probabilities[:, c].round(7) for c, name in enumerate(self.classes)}
+        return pd.DataFrame({"predicted": pd.array(predicted, "string"), **shares, "truncated": cut}, column.index)
+
+    def predict_file(
+        self, source: Source, text: str | None = None, windows: bool = False, encoding: str = "utf-8-sig"
+    ) -> Iterator[pd.DataFrame]:
+        """Chunks of the file's rows, each with its own columns and those of `predict`. A .txt file is a post a line."""
+        source = source if isinstance(source, pd.DataFrame) else Path(source)
+        plain = text is None and isinstance(source, Path) and source.suffix.lower() in (".txt", "")
+        chunks = read_lines(source, encoding) if plain else read_chunks(source, [text or "text"], encoding)
+        total = cut = empty = 0
+        with Progress("Predicting", "rows") as progress:
+            for chunk in (big.iloc[i : i + _TEXTS_AT_ONCE] for big in chunks for i in range(0, len(big), _TEXTS_AT_ONCE)):
+                added = self.predict(chunk[column_named(chunk.columns, text or "text")], windows)
+                total, cut, empty = total + len(added), cut + added["truncated"].sum(), empty + added["predicted"].isna().sum()
+                own = chunk.rename(columns={name: _free(name, {*added, *chunk}) for name in added})
+                yield pd.concat([own, added], axis=1)
+                progress.advance(len(chunk))
+        if not total:
+            raise InputError(f"{name_of(source)} has no rows")
+        notes = [f"{cut:,} cut to the model's length (--windows reads them whole)" * bool(cut), f"{empty:,} with no text" * bool(empty)]
+        say("; ".join(filter(None, [f"Predicted {counted(total, 'row')}", *notes])) + ".")
+
+    def top(self, chunks: Iterable[pd.DataFrame], n: int, of: object | None = None) -> pd.DataFrame:
+        """Of `predict_file`'s rows, the `n` likeliest to be of a class, by default the rarest."""
+        if n < 1:
+            raise InputError(f"top must be 1 or more, not {n}")
+        column, kept = f"p_{self.classes[self._focus(of)]}", list[pd.DataFrame]()
+
+        def best() -> pd.DataFrame:
+            return pd.concat(kept).dropna(subset=column).sort_values(column, ascending=False, kind="stable").head(n)
+
+        for chunk in chunks:
+            kept.append(chunk)
+            if sum(map(len, kept)) > 2 * n:
+                kept[:] = [best()]
+        return best()
+
+    def evaluate(
+        self,
+        source: Source,
+        by: str | None = None,
+        terms: str | Path | Mapping[str, list[str]] | None = None,
+        harmless: object | None = None,
+        windows: bool = False,
+        **data: Any,
+    ) -> Evaluation:
+        """Score the model against a file's majority labels. `data` takes the keys of a sweep's `data` block.
+
+        `by` names a column to slice by. `terms` gives, for groups of people, the false-positive rate on posts of
+        the `harmless` class (by default the largest in training) that name them.
+        """
+        block = validated(Data, {"path": source, "group": by, **data})
+        groups = read_terms(Path(terms), block.encoding) if isinstance(terms, str | Path) else terms
+        safe = self.class_named(self.description.largest if harmless is None else harmless)
+        posts = read_posts(block)
+        if strange := [name for name in posts.classes if label_key(name) not in map(label_key, self.classes)]:
+            raise InputError(
+                f"{name_of(block.path)} has labels that the model lacks: {listed(strange)}. Its classes are {listed(self.classes)}. "
+                f"Say which is which, as in --map {strange[0]}={self.classes[0]}, or drop one with --map {strange[0]}=null"
+            )
+        labels = np.array([self.class_named(name) for name in posts.classes])[majority_labels(posts.votes)]
+        chunks = self.predict_file(pd.DataFrame({"text": posts.texts}), windows=windows)
+        predicted = pd.Index(self.classes).get_indexer(pd.concat(chunks)["predicted"])
+        is_safe = labels == safe
+        return Evaluation(
+            evaluation.class_report(labels, predicted[None], self.classes),
+            evaluation.overall(labels, predicted, self.classes),
+            evaluation.confusion(labels, predicted[None], self.classes),
+            evaluation.slices(labels, predicted, self.classes, by, posts.groups) if by else None,
+            evaluation.false_alarms(posts.texts[is_safe].tolist(), predicted[is_safe] != safe, dict(groups), self.classes[safe]) if groups else None,
+        )
+
+    def explain(self, text: str, of: object | None = None, samples: int = 1000, seed: int = 0) -> Explanation:
+        """LIME weights of the text's words for a class, by default the rarest."""
+        from fullgrid.trainables.lime import WORD, word_weights
+
+        if not WORD.search(text) or len(text) > MAX_EXPLAINED_LENGTH:
+            raise InputError(f"the text must have a word in it, and at most {MAX_EXPLAINED_LENGTH:,} characters")
+        if not 10 <= samples <= MAX_SAMPLES or seed < 0:
+            raise InputError(f"samples must be from 10 to {MAX_SAMPLES:,}, and the seed 0 or more")
+        target = self._focus(of)
+        weights, fit = word_weights(lambda texts: self._score(texts)[0], text, target, samples, seed)
+        probabilities, cut = self._score([text])
+        if cut[0]:
+            say("The text is longer than the model reads, so its later words count only as others are dropped.")
+        return Explanation(WORD.split(text), weights, self.classes[target], float(probabilities[0, target]), fit)
+
+
+def _free(name: str, taken: set[str]) -> str:
+    """A new name for an input column that has the name of one of ours."""
+    return _free(f"input_{name}", taken) if name in taken else name

@@ -1,0 +1,158 @@
+"""Planning, running, tuning and submitting sweeps."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from fullgrid.analysis.comparison import CellName
+from fullgrid.analysis.results import Results
+from fullgrid.analysis.snapshot import Snapshot
+from fullgrid.errors import InputError, counted
+from fullgrid.records import Cell, Tuned
+from fullgrid.search.driver import adopt, train_missing
+from fullgrid.search.grid import Plan, add_tuned, check_unchanged, resolve, stored_plan
+from fullgrid.store import Store
+from fullgrid.store.runs import MANIFEST
+from fullgrid.sweep import Sweep
+
+DEMO = {
+    "data": {"preset": "demo"},
+    "split": {"validation": 0.2, "test": 0.2},
+    "grid": {
+        "dataset": ["majority", "consensus", "consensus_extended"],
+        "model": ["linear", "cnn"],
+        "augmentation": ["none", {"name": "tfidf", "synonyms": "none", "label": "tfidf"}],
+        "balancing": ["none", "weights"],
+    },
+    "seeds": 3,
+}
+
+
+def as_sweep(sweep: Sweep | str | Path) -> Sweep:
+    return sweep if isinstance(sweep, Sweep) else Sweep.load(sweep)
+
+
+def _is_results_folder(sweep: Sweep | str | Path) -> bool:
+    return not isinstance(sweep, Sweep) and ("://" in str(sweep) or Path(sweep, MANIFEST).is_file())
+
+
+def _planned(sweep: Sweep | str | Path, out: str | Path | None) -> tuple[Plan, Store]:
+    """Check everything, and write nothing. A results folder stands for the sweep last run into it."""
+    if _is_results_folder(sweep):
+        if out is not None and str(out) != str(sweep):
+            raise InputError(f"{sweep} is a results folder, which goes on in place; leave out --out")
+        store = Store(str(sweep))
+        plan = stored_plan(store)
+        check_unchanged(plan, plan.manifest.cells)
+        return plan, store
+    sweep, store = as_sweep(sweep), Store(out or "results")
+    return resolve(sweep, store.manifest()), store
+
+
+def run(
+    sweep: Sweep | str | Path, out: str | Path | None = None, address: str | None = None, race: bool = False
+) -> Results:
+    """Train just the runs that `out` ("results" by default) lacks: this starts, resumes and extends a sweep.
+
+    Runs that raise are stored as failed; see `Results.complete`. Bad input raises InputError before any training.
+    """
+    plan, store = _planned(sweep, out)
+    plan.manifest.race = race
+    with store.folder.writing():
+        adopt(plan, store)
+        train_missing(plan, store, address)
+    return Results(Snapshot(store, plan.manifest))
+
+
+def demo(out: str | Path = "demo-results") -> Results:
+    """A small whole sweep on a synthetic corpus, with no download."""
+    return run(Sweep.model_validate(DEMO), out)
+
+
+def plan(
+    sweep: Sweep | str | Path,
+    out: str | Path | None = None,
+    estimate: bool = False,
+    gpus: int | None = None,
+    address: str | None = None,
+) -> pd.DataFrame:
+    """A row per cell with its training-set size and its runs done and missing; with `estimate`, hours per model."""
+    if gpus is not None and gpus < 1:
+        raise InputError(f"gpus must be 1 or more, not {gpus}")
+    planned, store = _planned(sweep, out)
+    store.refresh()
+    manifest, snapshot = planned.manifest, Snapshot(store, planned.manifest)
+    frame = pd.DataFrame(
+        snapshot.levels(cell) | {"train_size": cell.train_size, "done": len(snapshot.done(cell)), "missing": len(snapshot.missing(cell))}
+        for cell in manifest.cells
+    )
+    sizes = ", ".join(f"{len(planned.corpus.rows(part)):,} {part}" for part in ("train", "validation", "test"))
+    shared = sum(len(cell.levels) - 1 for cell in manifest.cells)
+    caption = (
+        f"{counted(len(frame), 'cell')} × {counted(manifest.seeds, 'seed')} = {counted(len(frame) * manifest.seeds, 'run')}: "
+        f"{frame['done'].sum():,} done, {frame['missing'].sum():,} missing. Posts: {sizes}."
+        + (f" {shared:,} more cells resolve to the same settings as these, and share their runs." if shared else "")
+    )
+    if estimate or gpus:
+        from fullgrid.search.estimate import estimate as hours
+
+        frame = hours(planned, snapshot, address, gpus)
+        frame.attrs["caption"] = f"{caption}\n{frame.attrs['caption']}"
+    else:
+        frame.attrs = {"caption": caption + (f" Data: {manifest.credit}." if manifest.credit else "")}
+    return frame
+
+
+def tune(
+    sweep: Sweep | str | Path,
+    out: str | Path | None = None,
+    address: str | None = None,
+    cells: Sequence[CellName] | None = None,
+) -> Results:
+    """Search the sweep's `tune.space` for its leading cells, or for `cells`, and confirm the best over the seeds."""
+    from fullgrid.search.tuning import Study, search, space_for
+
+    sweep = as_sweep(sweep)
+    if sweep.tune is None:
+        raise InputError("the sweep has no `tune` block, such as tune: {trials: 20, space: {epochs: [2, 3, 4]}}")
+    previous = Store(out or "results").manifest()
+    planned, store = _planned(sweep, out)
+    planned.manifest.race = bool(previous and previous.race)
+    tunable = [cell for cell in planned.manifest.cells if not cell.tuned_from and space_for(planned, cell, sweep.tune)]
+    if not tunable:
+        raise InputError(f"tune.space: no model in the grid takes {', '.join(sweep.tune.space)}")
+    with store.folder.writing():
+        adopt(planned, store)
+        chosen = _cells_to_tune(planned, store, address, cells or sweep.tune.cells, tunable)
+        studies = [Study(planned, store, cell, sweep.tune) for cell in chosen]
+        search(planned, store, studies, address)
+        for study in studies:
+            add_tuned(planned, Tuned(cell=study.cell.id, settings=study.best()))
+        store.write_manifest(planned.manifest)
+        ids = {cell.id for cell in chosen}
+        train_missing(planned, store, address, [c for c in planned.manifest.cells if ids & {c.id, c.tuned_from}])
+    return Results(Snapshot(store, planned.manifest))
+
+
+def _cells_to_tune(
+    plan: Plan, store: Store, address: str | None, wanted: int | Sequence[CellName], tunable: list[Cell]
+) -> list[Cell]:
+    if isinstance(wanted, int):
+        if wanted >= len(tunable):
+            return tunable
+        train_missing(plan, store, address)  # There are no leaders until the grid has run.
+        ranked = Snapshot(store, plan.manifest).ranked(plan.manifest.metric, "validation")
+        return [cell for cell in ranked if cell in tunable][:wanted]
+    snapshot, by_id = Snapshot(store, plan.manifest), {cell.id: cell for cell in tunable}
+    named = {cell.tuned_from or cell.id: cell for cell in map(snapshot.cell, wanted)}
+    for key in named.keys() - by_id.keys():
+        raise InputError(f"{plan.manifest.name(named[key])} takes none of the settings in tune.space")
+    return [by_id[key] for key in named]
+
+
+def submit(sweep: Sweep | str | Path, address: str, out: str | Path, race: bool = False) -> str:
+    """Start the sweep as a Ray job that outlives this process, and return the job's id."""
+    from fullgrid.search.jobs import submit as send
+
+    return send(as_sweep(sweep), address, str(out), race)

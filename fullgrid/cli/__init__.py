@@ -1,0 +1,26 @@
+"""The command line: each command parses its arguments, calls the Python API and prints."""
+
+import os
+import shlex
+import sys
+
+from fullgrid.cli import models, results, sweeps  # noqa: F401 (they add their commands to the app)
+from fullgrid.cli.common import app
+from fullgrid.errors import InputError
+from fullgrid.terminal import say
+
+_RESUMABLE = ("run", "demo", "tune")
+
+
+def main() -> None:
+    try:
+        app(prog_name="fullgrid")
+    except InputError as error:
+        say(f"error: {error}")
+        sys.exit(2)
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except SystemExit as ending:
+        if ending.code == 130 and sys.argv[1] in _RESUMABLE:
+            say(f"\nInterrupted. Finished runs are kept. To resume:\n  {shlex.join(['fullgrid', *sys.argv[1:]])}")
+        raise

@@ -1,0 +1,83 @@
+"""Commands that read a results folder."""
+
+import contextlib
+from typing import Annotated, Literal
+
+import typer
+
+import fullgrid
+from fullgrid.cli.common import Folder, Format, Html, app, save_page, show
+
+Metric = Annotated[str | None, typer.Option(help="Such as macro_f1, mcc or f1_<class>.  [default: the sweep's]")]
+On = Annotated[Literal["validation", "test"], typer.Option(help="Which held-out posts to score on.")]
+Where = Annotated[list[str] | None, typer.Option(metavar="F=L", help="Keep only this level of a factor. May repeat.")]
+Alpha = Annotated[float, typer.Option(help="The significance level.")]
+
+
+@app.command()
+def status(folder: Folder, format: Format = "text") -> None:
+    """Show progress, the time left, and failures with their errors."""
+    show(fullgrid.load(folder).status(), format)
+
+
+@app.command()
+def table(
+    folder: Folder,
+    metric: Metric = None,
+    on: On = "validation",
+    where: Where = None,
+    top: Annotated[int | None, typer.Option(help="Show this many cells, or this many of each group.")] = None,
+    alpha: Alpha = 0.05,
+    correction: Annotated[Literal["holm", "none"], typer.Option(help="For testing many cells.")] = "holm",
+    by: Annotated[str | None, typer.Option(metavar="FACTOR", help="Group the rows by a factor.")] = None,
+    format: Format = "text",
+) -> None:
+    """Rank the cells, testing each against the leader."""
+    show(fullgrid.load(folder).table(metric, on, where, top, alpha, correction, by), format)
+
+
+@app.command()
+def compare(
+    folder: Folder,
+    a: Annotated[str, typer.Argument(help="A rank, or levels such as model=cnn,balancing=weights.")],
+    b: Annotated[str, typer.Argument(help="The same, or a published result such as mean=73.1,std=0.5,n=10.")],
+    metric: Metric = None,
+    on: On = "validation",
+    alpha: Alpha = 0.05,
+    format: Format = "text",
+) -> None:
+    """Test whether A is better than B: Welch, effect size and bootstrap."""
+    show(fullgrid.load(folder).compare(a, b, metric, on, alpha), format)
+
+
+@app.command()
+def effects(
+    folder: Folder, metric: Metric = None, on: On = "validation", where: Where = None, alpha: Alpha = 0.05, format: Format = "text"
+) -> None:
+    """Show what each factor, and each pair of factors, is worth."""
+    show(fullgrid.load(folder).effects(metric, on, where, alpha), format)
+
+
+@app.command()
+def greedy(folder: Folder, metric: Metric = None, where: Where = None, alpha: Alpha = 0.05, format: Format = "text") -> None:
+    """Show what a greedy search would have picked, and what that would have cost."""
+    show(fullgrid.load(folder).greedy(metric, where, alpha), format)
+
+
+@app.command()
+def query(folder: Folder, sql: Annotated[str, typer.Argument(help="One SELECT.")], format: Format = "text") -> None:
+    """Run read-only DuckDB SQL over runs, cells and predictions."""
+    show(fullgrid.load(folder).query(sql), format)
+
+
+@app.command()
+def dashboard(
+    folder: Folder, port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 0, html: Html = None
+) -> None:
+    """Serve the live dashboard on loopback, or write it as one offline file."""
+    results = fullgrid.load(folder)
+    if html:
+        save_page(html, results.to_html())
+        return
+    with contextlib.suppress(KeyboardInterrupt):
+        results.dashboard(port)

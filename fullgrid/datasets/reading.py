@@ -1,0 +1,127 @@
+"""From the `data` block of a sweep to posts with votes."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fullgrid.datasets.labels import cast_votes, name_classes
+from fullgrid.datasets.presets import with_preset
+from fullgrid.datasets.tables import name_of, read_columns
+from fullgrid.errors import InputError, counted, listed, short
+from fullgrid.sweep import Data
+from fullgrid.terminal import say
+
+MAX_POST_LENGTH = 100_000
+
+
+@dataclass(frozen=True)
+class Posts:
+    """A corpus before it is split."""
+
+    classes: list[str]
+    ids: np.ndarray
+    texts: np.ndarray
+    votes: np.ndarray
+    groups: np.ndarray
+    """Each post's `group`, or ""."""
+    parts: np.ndarray
+    """The file that each post came from: `train`, or an official `validation` or `test`."""
+    annotators: Counter[str]
+    """Votes per annotator, where the data names them."""
+    credit: str | None
+
+
+def read_posts(data: Data, locate: Callable[[Path], Path] = Path) -> Posts:
+    """Read every file of `data`, saying aloud what is left out."""
+    data = with_preset(data)
+    given = {"train": data.path, "validation": data.validation, "test": data.test}
+    sources = {part: locate(s) if isinstance(s, Path) else s for part, s in given.items() if s is not None}
+    files = {part: _read_file(source, data) for part, source in sources.items()}
+    names = name_classes([label for _, votes in files.values() for label in votes["label"].tolist()], data.map)
+    classes = sorted({name for name in names.values() if name}, key=str.casefold)
+    numbers = {label: classes.index(name) if name else -1 if name == "" else -2 for label, name in names.items()}
+    annotators: Counter[str] = Counter()
+    tallies = []
+    for part, (rows, votes) in files.items():
+        votes = _usable(rows, votes.assign(label=votes["label"].map(numbers)), name_of(sources[part]))
+        annotators.update(votes[votes["annotator"] != ""].groupby("annotator")["count"].sum().to_dict())
+        posts = rows[~rows["post"].duplicated()].assign(part=part)
+        matrix = np.zeros((len(posts), len(classes)), np.int32)
+        np.add.at(matrix, (rows["post"].to_numpy()[votes["row"]], votes["label"].to_numpy()), votes["count"].to_numpy())
+        tallies.append((posts[matrix.any(axis=1)], matrix[matrix.any(axis=1)]))
+    posts = pd.concat([posts for posts, _ in tallies])
+    ids, texts, groups, parts = (posts[name].to_numpy(object) for name in ("id", "text", "group", "part"))
+    return Posts(classes, ids, texts, np.concatenate([m for _, m in tallies]), groups, parts, annotators, data.credit)
+
+
+def _read_file(source: Path | pd.DataFrame, data: Data) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows of a file (post, id, text, group), and the votes cast in them."""
+    named = [data.text, *data.label_columns, data.id, data.annotator, data.group]
+    table = read_columns(source, list(dict.fromkeys(filter(None, named))), data.encoding)
+    try:
+        return _rows(table, data), cast_votes(table, data)
+    except InputError as error:
+        raise InputError(f"{name_of(source)}: {error}") from None
+
+
+def _rows(table: pd.DataFrame, data: Data) -> pd.DataFrame:
+    texts = table[data.text]
+    check_lengths(texts)
+    if data.id:
+        ids = table[data.id]
+        for line in ids.index[(ids == "") & (texts != "")][:1]:
+            raise InputError(f"row {line} has a text but nothing in the id column {data.id!r}")
+    elif data.annotator:  # A row per vote, and only the text to tell posts apart.
+        ids = (pd.factorize(texts)[0] + 1).astype(str)
+    else:
+        ids = (texts != "").cumsum().astype(str).where(texts != "", "")
+    post = pd.factorize(np.asarray(ids, object))[0]
+    groups = table[data.group] if data.group else pd.Series("", table.index, object)
+    rows = pd.DataFrame({"post": post, "id": ids}, table.index)
+    return rows.assign(text=_one_per_post(texts, rows, "texts"), group=_one_per_post(groups, rows, "groups"))
+
+
+def check_lengths(texts: pd.Series) -> None:
+    for line, length in texts.map(len).loc[lambda lengths: lengths > MAX_POST_LENGTH].items():
+        raise InputError(f"the post in row {line} has {length:,} characters; the limit is {MAX_POST_LENGTH:,}")
+
+
+def _one_per_post(column: pd.Series, rows: pd.DataFrame, what: str) -> pd.Series:
+    """The value that a post's rows share. Rows may leave it blank, as under a merged cell."""
+    values, post = column.to_numpy(object), rows["post"].to_numpy()
+    filled = np.flatnonzero(values != "")
+    posts, first = np.unique(post[filled], return_index=True)
+    shared = np.full(post.max() + 1, "", object)
+    shared[posts] = values[filled[first]]
+    for row in filled[values[filled] != shared[post[filled]]]:
+        if values[row].split() != shared[post[row]].split():
+            other = filled[post[filled] == post[row]][0]
+            raise InputError(
+                f"the id {short(rows['id'].iloc[row])!r} has two {what}, in rows {column.index[other]} and "
+                f"{column.index[row]}; rows that share an id must be votes on one post"
+            )
+    return pd.Series(shared[post], column.index, object)
+
+
+def _usable(rows: pd.DataFrame, votes: pd.DataFrame, name: str) -> pd.DataFrame:
+    """The votes that count. Labels are numbered by class, with -1 for a blank and -2 for one that `map` drops."""
+    has_text = (rows["text"] != "").to_numpy()
+    votes = votes[has_text[votes["row"]]]
+    has_label = np.zeros(len(rows), bool)
+    has_label[votes["row"][votes["label"] != -1]] = True
+    for lacking, what in ((~has_text, "text"), (has_text & ~has_label, "label")):
+        if lacking.any():
+            say(f"{name}: left out {counted(lacking.sum(), 'row')} with no {what} (row {listed(rows.index[lacking], 5)}).")
+    if dropped := votes["count"][votes["label"] == -2].sum():
+        say(f"{name}: data.map drops {counted(dropped, 'vote')}.")
+    votes = votes[votes["label"] >= 0]
+    if votes.empty:
+        raise InputError(f"{name} has no row with both a text and a label")
+    repeats = votes.assign(row=rows["post"].to_numpy()[votes["row"]]).duplicated() & (votes["annotator"] != "")
+    if repeats.any():
+        say(f"{name}: left out {counted(repeats.sum(), 'row')} in which an annotator repeats a vote on a post.")
+    return votes[~repeats]

@@ -1,0 +1,94 @@
+"""Dataset variants: which training posts to keep, and with what targets."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from fullgrid.errors import InputError
+from fullgrid.registry import Entry, Function, Registry, options_of
+
+
+@dataclass(frozen=True)
+class Votes:
+    """The training posts, as a variant sees them."""
+
+    texts: list[str]
+    counts: np.ndarray
+    """Posts × classes."""
+    labels: np.ndarray
+    """Majority labels, as positions in `classes`."""
+    classes: list[str]
+
+    @property
+    def shares(self) -> np.ndarray:
+        return self.counts / self.counts.sum(axis=1, keepdims=True)
+
+    @property
+    def unanimous(self) -> np.ndarray:
+        return self.counts.max(axis=1) == self.counts.sum(axis=1)
+
+
+@dataclass(frozen=True)
+class Variant(Entry):
+    needs_votes: bool
+
+
+VARIANTS: Registry[Variant] = Registry("dataset")
+
+
+def register_variant(name: str, *, needs_votes: bool = True) -> Callable[[Function], Function]:
+    """Make `function(votes: Votes, **options)` a level of `dataset`.
+
+    It returns a mask of the posts to keep with their majority labels, or a posts × classes matrix of targets, in
+    which a row of zeros leaves the post out.
+    """
+
+    def register(function: Function) -> Function:
+        VARIANTS.add(name, Variant(function, options_of(function), needs_votes))
+        return function
+
+    return register
+
+
+def targets_of(name: str, options: dict[str, Any], votes: Votes) -> np.ndarray:
+    """A variant's targets: posts × classes, zero for the posts that it leaves out."""
+    variant = VARIANTS[name]
+    if variant.needs_votes and votes.counts.sum(axis=1).max() < 2:
+        raise InputError(
+            f"the dataset {name!r} needs several votes per post, but this corpus has one label for each. "
+            "If rows are votes, name the column that says which post they are about in data.id"
+        )
+    result = np.asarray(variant.function(votes, **options))
+    if result.dtype == bool and result.shape == votes.labels.shape:
+        result = np.eye(len(votes.classes), dtype=bool)[votes.labels] & result[:, None]
+    if result.shape != votes.counts.shape or not (result >= 0).all():
+        raise InputError(f"the dataset {name!r} must return a mask of posts or a posts × classes matrix of shares")
+    return result.astype(np.float32)
+
+
+@register_variant("majority", needs_votes=False)
+def majority(votes: Votes) -> np.ndarray:
+    return np.ones(len(votes.labels), bool)
+
+
+@register_variant("consensus")
+def consensus(votes: Votes) -> np.ndarray:
+    return votes.unanimous
+
+
+@register_variant("consensus_extended")
+def consensus_extended(votes: Votes) -> np.ndarray:
+    return votes.unanimous | (votes.labels != np.bincount(votes.labels).argmax())
+
+
+@register_variant("agreement")
+def agreement(votes: Votes, min: Annotated[float, Field(gt=0, le=1)] = 0.75) -> np.ndarray:
+    return votes.shares.max(axis=1) >= min
+
+
+@register_variant("soft")
+def soft(votes: Votes) -> np.ndarray:
+    return votes.shares

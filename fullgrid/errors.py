@@ -1,0 +1,30 @@
+"""The errors that reach users as one message, without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Something that the user can mend: a file, a name, a setting, a folder."""
+
+
+def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:
+    """The error for a name that is not one of `choices`."""
+    valid = list(choices)
+    close = difflib.get_close_matches(str(name)[:100], valid, n=1)
+    hint = f" (did you mean {close[0]!r}?)" if close else ""
+    return InputError(f"unknown {kind} {short(name)!r}{hint}; valid choices: {listed(valid) or 'none'}")
+
+
+def short(value: object, width: int = 80) -> str:
+    text = str(value)
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def listed(names: Iterable[object], most: int = 40, width: int = 80) -> str:
+    shown = [short(name, width) for name in names]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

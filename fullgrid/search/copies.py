@@ -1,0 +1,111 @@
+"""Augmented copies: made once per sweep, spread over the cluster, and kept in the results folder."""
+
+import contextlib
+import sqlite3
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import ray
+
+from fullgrid.datasets.augmentation import AUGMENTATIONS, Batch, usable
+from fullgrid.datasets.presets import cache_folder
+from fullgrid.datasets.split import twin_key
+from fullgrid.datasets.tables import tidy
+from fullgrid.errors import InputError, short
+from fullgrid.records import METHOD, Step, digest
+from fullgrid.search.grid import Plan
+from fullgrid.search.hardware import GIB, Hardware, Shape
+from fullgrid.search.luggage import Luggage, packed_for
+from fullgrid.search.process import seed_everything, settle
+from fullgrid.store import Store
+from fullgrid.terminal import Progress, say
+
+_WORKER_BYTES = int(1.9 * GIB)
+
+
+def copies_of(step: Step, plan: Plan, store: Store, hardware: Hardware, private: bool) -> list[str]:
+    """The texts of an augmentation's copies, in the order of `plan.origins`."""
+    name = f"copies/{digest(METHOD, plan.corpus.key, step.key)}.parquet"
+    if (stored := store.folder.read_table(name)) is not None:
+        return list(stored["text"].to_pylist())
+    corpus, origins = plan.corpus, plan.origins(step)
+    originals = corpus.texts[origins].tolist()
+    if AUGMENTATIONS[step.name].random:
+        training = corpus.texts[corpus.rows("train")].tolist()
+        batches = dict(_rewritten(step, originals, training, plan, hardware, private))
+        made = [text for start in sorted(batches) for text in batches[start]]
+    else:
+        made = _through_cache(step, originals, plan, hardware, private)
+    held_out = {twin_key(text) for text in corpus.texts[corpus.held_out]}
+    good = [usable(new, old) and twin_key(new) not in held_out for new, old in zip(made, originals, strict=True)]
+    texts = [new if keep else old for new, old, keep in zip(made, originals, good, strict=True)]
+    say(
+        f"{step.name}: {len(texts):,} copies, of which {good.count(False):,} fell back to the original "
+        "(empty, only punctuation, runaway, or the same as a held-out post)."
+    )
+    columns = {"id": pa.array(corpus.ids[origins], pa.string()), "text": pa.array(texts, pa.large_string())}
+    store.folder.write_table(name, pa.table(columns | {"fell_back": ~np.array(good, bool)}))
+    return texts
+
+
+def _through_cache(step: Step, originals: list[str], plan: Plan, hardware: Hardware, private: bool) -> list[str]:
+    """Rewrite only the texts that no sweep on this machine has rewritten, saving each batch as it comes."""
+    recipe = digest(METHOD, step.key)
+    keys = {text: digest(recipe, text) for text in originals}
+    path = cache_folder() / "copies.sqlite"
+    try:
+        with contextlib.closing(sqlite3.connect(path, timeout=60)) as cache:
+            cache.execute("CREATE TABLE IF NOT EXISTS copies (key TEXT PRIMARY KEY, text TEXT)")
+            rows = {text: cache.execute("SELECT text FROM copies WHERE key = ?", [key]).fetchone() for text, key in keys.items()}
+            known = {text: row[0] for text, row in rows.items() if row}
+            missing = [text for text in keys if text not in known]
+            say(f"{step.name}: {len(known):,} posts are in the cache, {len(missing):,} to do.")
+            for start, made in _rewritten(step, missing, [], plan, hardware, private):
+                batch = dict(zip(missing[start : start + len(made)], made, strict=True))
+                known |= batch
+                with cache:
+                    cache.executemany("INSERT OR REPLACE INTO copies VALUES (?, ?)", [(keys[t], c) for t, c in batch.items()])
+    except sqlite3.Error as error:
+        raise InputError(f"cannot use the cache {path}: {error}") from None
+    return [known[text] for text in originals]
+
+
+def _rewritten(
+    step: Step, texts: list[str], training: list[str], plan: Plan, hardware: Hardware, private: bool
+) -> Iterator[tuple[int, list[str]]]:
+    """(Place of its first text, copies) for each batch, as it finishes."""
+    if not texts:
+        return
+    entry = AUGMENTATIONS[step.name]
+    size, shape = entry.batch_size or len(texts), hardware.shape(step.name, _WORKER_BYTES, entry.gpu, {})
+    luggage, corpus = ray.put(packed_for([("augmentation", step)], plan.manifest.assets, private)), ray.put(training)
+    # max_calls=0 keeps a GPU task's process, and with it the loaded model, for the next batch.
+    task = ray.remote(num_cpus=shape.cpus, num_gpus=shape.gpus, max_calls=0, max_retries=5)(_rewrite)
+    pending = {
+        task.remote(luggage, step, shape, texts[start : start + size], corpus, [plan.manifest.split_seed, start]): start
+        for start in range(0, len(texts), size)
+    }
+    with Progress(step.name, "posts", len(texts)) as progress:
+        while pending:
+            for ready in ray.wait(list(pending), timeout=1)[0]:
+                try:
+                    made = ray.get(ready)
+                except ray.exceptions.RayError as error:
+                    cause = getattr(error, "cause", error)
+                    raise InputError(f"the augmentation {step.name} failed: {type(cause).__name__}: {short(cause, 500)}") from error
+                yield pending.pop(ready), made
+                progress.advance(len(made))
+
+
+def _rewrite(luggage: Luggage, step: Step, shape: Shape, texts: list[str], corpus: list[str], seed: list[int]) -> list[str]:
+    settle(shape)
+    options, rng = luggage.options(step), np.random.default_rng(seed)
+    entry = AUGMENTATIONS[step.name]
+    if entry.random:
+        del options["copies"], options["minority_copies"]
+    seed_everything(int(rng.integers(2**32)))
+    made = list(entry.function(Batch(texts, rng, corpus), **options))
+    if len(made) != len(texts) or not all(isinstance(text, str) for text in made):
+        raise TypeError(f"it must return one text for each of the batch's {len(texts)} texts")
+    return [tidy(text) for text in made]

@@ -1,0 +1,84 @@
+"""Training a sweep's missing runs into its results folder."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from fullgrid.analysis.snapshot import Snapshot
+from fullgrid.analysis.timing import Timing, seconds_left
+from fullgrid.errors import counted, listed
+from fullgrid.records import Cell
+from fullgrid.search.grid import Plan
+from fullgrid.store import Store
+from fullgrid.store.runs import corpus_file
+from fullgrid.terminal import Progress, Report, say
+
+if TYPE_CHECKING:
+    from fullgrid.search.tasks import Outcome, Task
+
+LEADERS_SHOWN = 3
+
+
+def adopt(plan: Plan, store: Store) -> None:
+    """Make the plan the folder's current sweep. The caller holds the folder's lock."""
+    name = corpus_file(plan.manifest.corpus)
+    if store.folder.read_table(name) is None:
+        store.folder.write_table(name, plan.corpus.to_table())
+    store.write_manifest(plan.manifest)
+    store.refresh()
+    if store.damaged:
+        say(f"Damaged files, whose runs will be trained again: {listed(store.damaged, 20, 1000)}")
+
+
+def unfinished(plan: Plan, store: Store) -> list[Cell]:
+    snapshot = Snapshot(store, plan.manifest)
+    return [cell for cell in plan.manifest.cells if snapshot.missing(cell)]
+
+
+def train_missing(plan: Plan, store: Store, address: str | None, cells: Sequence[Cell] | None = None) -> None:
+    """Train what the sweep, or just `cells`, still lacks. With nothing missing, Ray is not even imported."""
+    manifest = plan.manifest
+    lacking = [cell for cell in unfinished(plan, store) if cells is None or cell in cells]
+    if not lacking:
+        say("Nothing to train: every run is in the results folder.")
+        store.summarise()
+        return
+    # Trying a failed run again can reopen a race's decisions, so any cell may yet be needed.
+    cells = (cells or manifest.cells) if manifest.race else lacking
+
+    from fullgrid.search.queue import Queue
+    from fullgrid.search.schedule import Schedule
+    from fullgrid.search.session import session
+
+    posts = plan.corpus.to_table().select(["part", "id", "label"]).take(plan.corpus.held_out)
+    report = _report(plan, store, cells)
+    say(
+        f"{counted(len(manifest.cells), 'cell')} × {counted(manifest.seeds, 'seed')}: {'up to ' * manifest.race}"
+        f"{counted(report.total - report.done, 'run')} to train into {store.folder.address}."
+        + (f" Data: {manifest.credit}." if manifest.credit else "")
+    )
+    with session(plan, cells, store, address) as work:
+
+        def record(task: "Task", outcome: "Outcome") -> None:
+            outcome.run.slots = work.hardware.slots(task.shape)
+            store.add(outcome.run, posts, manifest.classes, outcome.probabilities)
+
+        proven = {cell.recipe.model.key for cell in manifest.cells if store.finished(cell.run_id(0))}
+        queue = Queue([], record, Schedule(manifest, store, cells, work).more, proven)
+        with Progress("Training", "runs") as progress:
+            work.work_through(queue, lambda: progress.show(lambda: _report(plan, store, cells)))
+            progress.show(lambda: _report(plan, store, cells), force=True)
+    store.summarise()
+
+
+def _report(plan: Plan, store: Store, cells: Sequence[Cell]) -> Report:
+    manifest, snapshot = plan.manifest, Snapshot(store, plan.manifest)
+    total = sum(snapshot.seeds(cell) for cell in manifest.cells)
+    done = sum(len(snapshot.done(cell)) for cell in manifest.cells)
+    failed = sum(each.run.status == "failed" for runs in snapshot.stored.values() for each in runs)
+    leaders = [
+        f"{100 * scores.mean():5.1f} {manifest.metric}, n={len(scores)}  {manifest.name(cell)}"
+        for cell in snapshot.ranked(manifest.metric, "validation")[:LEADERS_SHOWN]
+        for scores in [snapshot.scores(cell, manifest.metric, "validation")]
+    ]
+    left = seconds_left(snapshot, Timing(each.run for each in store.runs.values()), cells)
+    return Report(done, total, left, f"{failed:,} failed" if failed else "", leaders)

@@ -1,0 +1,100 @@
+"""A sweep as a Ray job, which carries its data, local models and the user's own code, and outlives the client."""
+
+import logging
+import pickle
+import shutil
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from fullgrid.datasets.reading import Posts, read_posts
+from fullgrid.errors import InputError, short
+from fullgrid.search.driver import adopt, train_missing, unfinished
+from fullgrid.search.grid import named_steps, resolve
+from fullgrid.search.own_code import pack, unpack
+from fullgrid.store import Store
+from fullgrid.sweep import Sweep
+from fullgrid.terminal import say
+
+MAX_JOB_BYTES = 500 * 2**20
+"""Ray's limit on a job's folder."""
+_JOB = "job.pickle"
+
+
+@dataclass(frozen=True)
+class Job:
+    """It is resolved anew on the head, since only there can the results folder's pinned models be read."""
+
+    sweep: Sweep
+    posts: Posts
+    code: bytes
+    files: dict[str, str]
+    """Where in the job's folder each local path of the sweep is."""
+    out: str
+    race: bool
+
+    def locate(self, given: str | Path) -> Path:
+        return Path(self.files.get(str(given), "absent")).absolute()
+
+
+def submit(sweep: Sweep, address: str, out: str, race: bool) -> str:
+    """Check the sweep here, send it, and return the job's id."""
+    if not address.startswith(("http://", "https://")):
+        raise InputError(f"submit takes the dashboard's address, such as http://127.0.0.1:8265, not {address}")
+    if "://" not in out and not out.startswith(("/", "~")):
+        raise InputError(f"--out must be an object store or an absolute path on the head; Ray would delete {out} with the job")
+    located: dict[str, Path] = {}
+    posts = read_posts(sweep.data, sweep.locate)
+    plan = resolve(sweep, posts=posts, locate=lambda given: located.setdefault(str(given), sweep.locate(given)))
+    local = {asset.source: asset for asset in plan.manifest.assets.values() if asset.revision is None}
+    places = {source: f"files/{number}" for number, source in enumerate(local)}
+    code = pack({(kind, step.name) for (kind, _), step in named_steps(plan.manifest.cells).items()})
+    files = {given: places[str(path)] for given, path in located.items() if str(path) in places}
+    job = pickle.dumps(Job(sweep.model_copy(update={"data": None}), posts, code, files, out, race))
+    copies = {Path(source, name): Path(places[source], name) for source in local for name in local[source].files or [""]}
+    if (size := len(job) + sum(path.stat().st_size for path in copies)) > MAX_JOB_BYTES:
+        raise InputError(
+            f"the sweep's files take {size / 2**20:,.0f} MB, and a Ray job carries at most {MAX_JOB_BYTES // 2**20} MB. "
+            "Copy them to the head, and there use `fullgrid run --address auto`"
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, _JOB).write_bytes(job)
+        for source, place in copies.items():
+            (folder / place).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, folder / place)
+        return _send(address, folder)
+
+
+def _send(address: str, folder: str) -> str:
+    from ray.exceptions import RayError
+    from ray.job_submission import JobSubmissionClient
+
+    for name in ("ray", "ray.dashboard.modules.dashboard_sdk"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    try:
+        client = JobSubmissionClient(address)
+        return str(client.submit_job(entrypoint=f"python -m {__name__}", runtime_env={"working_dir": folder}))
+    except (OSError, RuntimeError, RayError) as error:
+        raise InputError(f"cannot submit to {address}: {short(' '.join(str(error).split()), 400)}") from None
+
+
+def main() -> int:
+    """The job itself, on the head. Exits as `fullgrid run` does."""
+    job: Job = pickle.loads(Path(_JOB).read_bytes())
+    unpack(job.code)
+    try:
+        store = Store(job.out)
+        with store.folder.writing():
+            plan = resolve(job.sweep, store.manifest(), job.posts, job.locate)
+            plan.manifest.race = job.race
+            adopt(plan, store)
+            train_missing(plan, store, "auto")
+    except InputError as error:
+        say(f"error: {error}")
+        return 2
+    return 1 if unfinished(plan, store) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

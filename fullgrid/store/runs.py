@@ -1,0 +1,144 @@
+"""The manifest and the runs of a results folder."""
+
+import json
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import fs
+
+from fullgrid.errors import InputError
+from fullgrid.records import FORMAT, Manifest, Run
+from fullgrid.store.folder import Folder
+
+MANIFEST, SUMMARY = "fullgrid.json", "summary.parquet"
+
+
+class Stored(NamedTuple):
+    run: Run
+    predicted: np.ndarray
+    """The predicted class of each validation post, then of each test post."""
+    stamp: str
+    """The file's size and time, which tell whether a summary of it still holds."""
+
+
+class Store:
+    def __init__(self, address: str | Path) -> None:
+        self.folder = Folder(address)
+        self.runs: dict[str, Stored] = {}
+        self.damaged: list[str] = []
+        self._unsummarised = 0
+
+    def manifest(self) -> Manifest | None:
+        content = self.folder.read(MANIFEST)
+        if content is None:
+            return None
+        try:
+            given = json.loads(content)
+            if given["format"] <= FORMAT:
+                return Manifest.model_validate(given)
+        except (ValueError, KeyError, TypeError):
+            raise InputError(
+                f"{self.folder.path(MANIFEST)} is damaged. Delete it and run the sweep again: finished runs are kept"
+            ) from None
+        raise InputError(f"{self.folder.address} is in format {given['format']}, which needs a newer fullgrid")
+
+    def required_manifest(self) -> Manifest:
+        manifest = self.manifest()
+        if manifest is None:
+            raise InputError(f"{self.folder.address} is not a results folder: it has no {MANIFEST}")
+        return manifest
+
+    def write_manifest(self, manifest: Manifest) -> None:
+        self.folder.write(MANIFEST, manifest.model_dump_json(indent=1).encode())
+
+    def refresh(self) -> dict[str, Stored]:
+        """Bring `runs` and `damaged` up to date, opening only the files that are new or have changed."""
+        known = self.runs or self._read_summary()
+        stamps = {info.base_name.removesuffix(".parquet"): _stamp(info) for info in self.folder.files("runs", ".parquet")}
+        runs = {key: known[key] for key, stamp in stamps.items() if key in known and known[key].stamp == stamp}
+        new = [key for key in stamps if key not in runs]
+        with ThreadPoolExecutor(2 if self.folder.local else 16) as pool:
+            read = dict(zip(new, pool.map(lambda key: self._read_run(key, stamps[key]), new), strict=True))
+        self.damaged = sorted(self.folder.path(run_file(key)) for key, stored in read.items() if stored is None)
+        self.runs = runs | {key: stored for key, stored in read.items() if stored is not None}
+        self._unsummarised += len(self.runs) - len(runs)
+        return self.runs
+
+    def finished(self, run_id: str) -> Run | None:
+        stored = self.runs.get(run_id)
+        return stored.run if stored and stored.run.status == "done" else None
+
+    def add(self, run: Run, posts: pa.Table, classes: list[str], probabilities: np.ndarray | None) -> None:
+        """Store a run with its predictions for `posts` (part, id, label). A failed run has none."""
+        if probabilities is None:
+            posts, probabilities = posts.slice(0, 0), np.zeros((0, len(classes)), np.float32)
+        predicted = probabilities.argmax(axis=1).astype(np.uint8)
+        columns = {
+            "run_id": pa.repeat(run.run_id, len(posts)),
+            **dict(zip(posts.column_names, posts.columns, strict=True)),
+            "predicted": pa.array(classes).take(predicted),
+            **{f"p_{name}": probabilities[:, c] for c, name in enumerate(classes)},
+        }
+        record = run.model_dump_json().encode()
+        metadata = {"format": str(FORMAT), "run": record, "crc32": str(zlib.crc32(record))}
+        self.folder.write_table(run_file(run.run_id), pa.table(columns, metadata=metadata))
+        self.runs[run.run_id] = Stored(run, predicted, _stamp(self.folder.info(run_file(run.run_id))))
+        self._unsummarised += 1
+        if self._unsummarised > max(200, len(self.runs) // 8):  # A growing share keeps the cost per run flat.
+            self.summarise()
+
+    def predictions(self, run_id: str, columns: list[str] | None = None) -> pa.Table:
+        table = self.folder.read_table(run_file(run_id), columns) if run_id in self.runs else None
+        if table is None:
+            raise InputError(f"{self.folder.address} holds no readable run with the id {run_id!r}")
+        return table.replace_schema_metadata()
+
+    def probabilities(self, run_id: str, classes: list[str]) -> np.ndarray:
+        table = self.predictions(run_id, [f"p_{name}" for name in classes])
+        return np.stack([column.to_numpy() for column in table.columns], axis=1)
+
+    def summarise(self) -> None:
+        """Write the disposable file that spares readers from opening every run."""
+        if self._unsummarised:
+            columns = {
+                "run": [stored.run.model_dump_json() for stored in self.runs.values()],
+                "predicted": pa.array((stored.predicted.tobytes() for stored in self.runs.values()), pa.large_binary()),
+                "stamp": [stored.stamp for stored in self.runs.values()],
+            }
+            self.folder.write_table(SUMMARY, pa.table(columns))
+            self._unsummarised = 0
+
+    def _read_summary(self) -> dict[str, Stored]:
+        table = self.folder.read_table(SUMMARY)
+        if table is None or table.column_names != list(Stored._fields):
+            return {}
+        rows = zip(*(column.to_pylist() for column in table.columns), strict=True)
+        stored = (Stored(Run.model_validate_json(run), np.frombuffer(p, np.uint8), stamp) for run, p, stamp in rows)
+        return {each.run.run_id: each for each in stored}
+
+    def _read_run(self, run_id: str, stamp: str) -> Stored | None:
+        table = self.folder.read_table(run_file(run_id))
+        metadata = (table is not None and table.schema.metadata) or {}
+        if table is None or str(zlib.crc32(metadata.get(b"run", b""))).encode() != metadata.get(b"crc32"):
+            return None
+        run = Run.model_validate_json(metadata[b"run"])
+        classes = pa.array([name[2:] for name in table.column_names if name.startswith("p_")])
+        predicted = pc.index_in(table["predicted"], classes).to_numpy().astype(np.uint8)
+        return Stored(run, predicted, stamp) if run.run_id == run_id else None
+
+
+def run_file(run_id: str) -> str:
+    return f"runs/{run_id}.parquet"
+
+
+def corpus_file(corpus: str) -> str:
+    return f"corpora/{corpus}.parquet"
+
+
+def _stamp(info: fs.FileInfo) -> str:
+    return f"{info.size}@{info.mtime_ns}"

@@ -1,0 +1,244 @@
+"""The sweep file: its schema, and reading it."""
+
+import math
+import os
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import pandas as pd
+from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, PrivateAttr, field_validator, model_validator
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.constructor import DuplicateKeyError
+
+from fullgrid.errors import InputError
+from fullgrid.validation import Strict, validated
+
+MAX_CELLS = 20_000
+MAX_RUNS = 200_000
+MAX_FILE_BYTES = 1_000_000
+
+
+def _as_list(given: Any) -> Any:
+    return given if isinstance(given, list | tuple | None) else [given]
+
+
+def _source(given: Any) -> Path | pd.DataFrame:
+    if isinstance(given, pd.DataFrame):
+        return given
+    if isinstance(given, str | os.PathLike):
+        return Path(given)
+    raise ValueError("should be a file's path or a DataFrame")
+
+
+def _setting(given: Any) -> Any:
+    if isinstance(given, os.PathLike):
+        return os.fspath(given)
+    for value in given if isinstance(given, list) else [given]:
+        if not isinstance(value, str | int | float | None):
+            raise ValueError("should be a number, a text or a flat list of them")
+    return given
+
+
+Source = Annotated[Path | pd.DataFrame, PlainValidator(_source)]
+Setting = Annotated[Any, PlainValidator(_setting)]
+Columns = Annotated[list[str], BeforeValidator(_as_list), Field(min_length=1)]
+
+
+class Data(Strict):
+    """Where the corpus is, and which columns hold what."""
+
+    path: Source | None = None
+    preset: str | None = None
+    text: str = "text"
+    label: Columns | None = None
+    """One column, or the columns of `any_of`."""
+    votes: Columns | None = None
+    raters: Columns | None = None
+    id: str | None = None
+    annotator: str | None = None
+    group: str | None = None
+    map: dict[Any, Setting] = Field(default_factory=dict)
+    test: Source | None = None
+    validation: Source | None = None
+    encoding: str = "utf-8-sig"
+    credit: str | None = None
+
+    @field_validator("label", mode="before")
+    @classmethod
+    def _any_of(cls, given: Any) -> Any:
+        if isinstance(given, dict) and list(given) == ["any_of"]:
+            return given["any_of"]
+        if isinstance(given, dict | list):
+            raise ValueError("should be a column's name or {any_of: [column, ...]}")
+        return given
+
+    @model_validator(mode="after")
+    def _one_of_each(self) -> Self:
+        if self.path is None and self.preset is None:
+            raise ValueError("needs a `path` or a `preset`")
+        if sum(shape is not None for shape in (self.label, self.votes, self.raters)) > 1:
+            raise ValueError("takes only one of `label`, `votes` and `raters`")
+        return self
+
+    @property
+    def label_columns(self) -> list[str]:
+        return self.votes or self.raters or self.label or ["label"]
+
+
+class Split(Strict):
+    validation: float = Field(0.1, gt=0, lt=1)
+    test: float = Field(0.1, gt=0, lt=1)
+    seed: int = Field(0, ge=0)
+
+    @model_validator(mode="after")
+    def _leaves_training_posts(self) -> Self:
+        if self.validation + self.test >= 1:
+            raise ValueError("validation and test together must be less than 1")
+        return self
+
+
+class Resources(Strict):
+    """What one run gets. Whatever is left out is chosen from the model's size and the hardware."""
+
+    cpus: int | None = Field(None, ge=1)
+    gpus: float | None = Field(None, ge=0, le=1)
+    cuda_graphs: bool | None = None
+
+
+class Level(Strict):
+    """A name, or a name with options of its own."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Setting]
+
+    name: str = Field(min_length=1)
+    label: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_name(cls, given: Any) -> Any:
+        if isinstance(given, dict | Level):
+            return given
+        return {"name": "none" if given is None else _setting(given)}
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(sorted(self.__pydantic_extra__.items()))
+
+    @property
+    def shown(self) -> str:
+        options = ",".join(f"{key}={shown(value)}" for key, value in self.options.items())
+        return self.label or (f"{self.name}({options})" if options else self.name)
+
+
+class ModelLevel(Level):
+    resources: Resources = Resources()
+
+
+def shown(value: Any) -> str:
+    return "none" if value is None else str(value)
+
+
+Levels = Annotated[list[Level], BeforeValidator(_as_list), Field(min_length=1)]
+
+
+class Grid(Strict):
+    """The factors and their levels. Keys beyond these are training settings."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Annotated[list[Setting], BeforeValidator(_as_list), Field(min_length=1)]]
+
+    dataset: Levels = [Level(name="majority")]
+    model: Annotated[list[ModelLevel], BeforeValidator(_as_list), Field(min_length=1)]
+    augmentation: Levels = [Level(name="none")]
+    balancing: Levels = [Level(name="none")]
+    cleaning: Levels = [Level(name="none")]
+
+    @property
+    def settings(self) -> dict[str, list[Any]]:
+        return dict(sorted(self.__pydantic_extra__.items()))
+
+    @property
+    def size(self) -> int:
+        return math.prod(len(levels) for _, levels in self)
+
+
+class Range(Strict):
+    low: int | float
+    high: int | float
+    log: bool = False
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.low >= self.high or (self.log and self.low <= 0):
+            raise ValueError("`low` must be below `high`, and above 0 in a log range")
+        return self
+
+
+def _dimension(given: Any) -> Range | list[Any]:
+    if isinstance(given, list) and given:
+        return _setting(given)
+    if isinstance(given, dict | Range):
+        return validated(Range, given)
+    raise ValueError("should be a list of choices or a range such as {low: 1e-5, high: 1e-3, log: true}")
+
+
+class Tune(Strict):
+    trials: int = Field(20, ge=1, le=10_000)
+    space: dict[str, Annotated[Range | list[Any], PlainValidator(_dimension)]] = Field(min_length=1)
+    cells: Annotated[int, Field(ge=1)] | Columns = 1
+    """How many of the leading cells to tune, or their names."""
+
+
+class Sweep(Strict):
+    """A corpus, a grid and its seeds. Takes the keys of a sweep file; `data` or its `path` may be a DataFrame."""
+
+    data: Data
+    split: Split = Split()
+    grid: Grid
+    training: dict[str, Setting] = Field(default_factory=dict)
+    seeds: int = Field(10, ge=1)
+    metric: str = "macro_f1"
+    resources: Resources = Resources()
+    tune: Tune | None = None
+    _folder: Path = PrivateAttr(default_factory=Path.cwd)
+
+    @field_validator("data", mode="before")
+    @classmethod
+    def _bare_frame(cls, given: Any) -> Any:
+        return {"path": given} if isinstance(given, pd.DataFrame) else given
+
+    @model_validator(mode="after")
+    def _within_limits(self) -> Self:
+        cells = self.grid.size
+        if cells > MAX_CELLS or cells * self.seeds > MAX_RUNS:
+            raise ValueError(
+                f"the grid has {cells:,} cells and {cells * self.seeds:,} runs; "
+                f"the limits are {MAX_CELLS:,} cells and {MAX_RUNS:,} runs"
+            )
+        return self
+
+    def locate(self, path: str | Path) -> Path:
+        """A path as the sweep means it: relative to its file."""
+        return self._folder / Path(path).expanduser()
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Read a sweep file. It is YAML 1.2, where `5e-5` is a number and `no` is a text."""
+        path = Path(path)
+        try:
+            if path.stat().st_size > MAX_FILE_BYTES:
+                raise InputError(f"{path} is over {MAX_FILE_BYTES:,} bytes, too large for a sweep file")
+            given = YAML(typ="safe", pure=True).load(path.read_bytes())
+        except OSError as error:
+            raise InputError(f"cannot read the sweep file {path}: {error.strerror}") from None
+        except DuplicateKeyError as error:
+            key = error.problem.split(" with value")[0].removeprefix("found duplicate key ")
+            raise InputError(f"{path}, line {error.problem_mark.line + 1}: the key {key} is repeated") from None
+        except (YAMLError, RecursionError) as error:
+            raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+        if not isinstance(given, dict):
+            raise InputError(f"{path} is not a sweep file, which has the keys `data` and `grid`; try `fullgrid init`")
+        sweep = validated(cls, given)
+        sweep._folder = path.absolute().parent
+        return sweep

@@ -1,0 +1,115 @@
+"""The one training loop of the torch models, and their batched prediction."""
+
+import copy
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fullgrid.trainables.graphs import replayed
+from fullgrid.trainables.network import Network, autocast, device, on_device
+from fullgrid.trainables.settings import LoopSettings
+from fullgrid.training_set import Predict, TrainingSet
+
+CURVE_POINTS = 40
+PREDICT_TOKENS = {"cpu": 2048, "cuda": 16_384}
+
+
+def batches(rows: np.ndarray, batch_size: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """One epoch: a plain shuffle. Grouping by length would be faster, but would change the experiment."""
+    return np.split(rng.permutation(rows), range(batch_size, len(rows), batch_size))
+
+
+def loss_of(logits: Tensor, mass: Tensor) -> Tensor:
+    """Cross-entropy, where `mass` is targets times class weights. For one-hot targets it is torch's weighted mean."""
+    return -(mass * logits.float().log_softmax(-1)).sum() / mass.sum()
+
+
+def learning_rates(steps: int, settings: LoopSettings) -> np.ndarray:
+    """Linear warm-up, then linear decay."""
+    warmup, step = math.ceil(steps * settings.warmup), np.arange(steps)
+    return settings.learning_rate * np.where(step < warmup, step / max(1, warmup), (steps - step) / max(1, steps - warmup))
+
+
+def stepper(network: Network, settings: LoopSettings, graphs: bool = False) -> Callable[[float, list[Tensor]], Tensor]:
+    """A function that takes a learning rate and [mass, *inputs], makes one update, and gives the loss."""
+    graphs = graphs and network.replayable and device().type == "cuda"
+    parameters = list(network.parameters())
+    groups = [
+        {"params": [p for p in parameters if p.ndim > 1], "weight_decay": settings.weight_decay},
+        {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
+    ]
+    rate = torch.tensor(settings.learning_rate, device=device())  # A tensor, so that a replayed step sees it change.
+    if settings.optimizer == "rmsprop":
+        optimizer = torch.optim.RMSprop(groups, rate, alpha=0.9, capturable=device().type == "cuda")
+    else:
+        kind = torch.optim.AdamW if settings.optimizer == "adamw" else torch.optim.Adam
+        optimizer = kind(groups, rate, fused=True, capturable=graphs)
+
+    def update(mass: Tensor, *inputs: Tensor) -> Tensor:
+        with autocast():
+            logits = network(*inputs)
+        loss = loss_of(logits, mass)
+        loss.backward()
+        if settings.max_grad_norm:
+            torch.nn.utils.clip_grad_norm_(parameters, settings.max_grad_norm, foreach=True)
+        optimizer.step()
+        for parameter in parameters:
+            parameter.grad = None
+        return loss.detach()
+
+    run = replayed(update) if graphs else update
+
+    def step(learning_rate: float, tensors: list[Tensor]) -> Tensor:
+        rate.fill_(learning_rate)
+        return run(*tensors)
+
+    return step
+
+
+def train(
+    network: Network, posts: Sequence[np.ndarray], data: TrainingSet, settings: LoopSettings, predict: Predict
+) -> list[float]:
+    """Train in place, and return the loss curve. Raises FloatingPointError once the loss is no longer finite."""
+    step = stepper(network.to(device()), settings, data.cuda_graphs)
+    mass = (data.targets * data.class_weights).astype(np.float32)
+    rates = learning_rates(settings.epochs * math.ceil(len(data.rows) / settings.batch_size), settings).tolist()
+    losses = torch.zeros(len(rates), device=device())
+    rng = np.random.default_rng(data.seed)
+    done, best_score, best_epoch, best_state = 0, -math.inf, 0, None
+    for epoch in range(settings.epochs):
+        network.train()
+        for rows in batches(data.rows, settings.batch_size, rng):
+            losses[done] = step(rates[done], [on_device(mass[rows]), *network.inputs([posts[row] for row in rows])])
+            done += 1
+        if not losses.isfinite().all():  # Once an epoch, as looking makes the host wait for the card.
+            raise FloatingPointError("the loss is no longer finite")
+        score = data.check(predict) if data.check else 0.0
+        if data.check and settings.patience:
+            if score > best_score:
+                best_score, best_epoch, best_state = score, epoch, copy.deepcopy(network.state_dict())
+            elif epoch - best_epoch >= settings.patience:
+                break
+    if best_state is not None:
+        network.load_state_dict(best_state)
+    return [round(float(part.mean()), 4) for part in losses[:done].cpu().tensor_split(min(done, CURVE_POINTS))]
+
+
+def _by_length(lengths: np.ndarray, budget: int) -> Iterator[np.ndarray]:
+    order = np.argsort(-lengths, kind="stable")
+    while len(order):
+        size = max(1, budget // lengths[order[0]])
+        yield order[:size]
+        order = order[size:]
+
+
+@torch.no_grad()
+def probabilities(network: Network, posts: Sequence[np.ndarray]) -> np.ndarray:
+    """Posts of like length go together, which is safe because no prediction depends on its batch."""
+    network.eval()
+    groups = list(_by_length(np.array([len(post) for post in posts]), PREDICT_TOKENS[device().type]))
+    with autocast():
+        logits = torch.cat([network(*network.inputs([posts[row] for row in rows])) for rows in groups])
+    return logits.float().softmax(-1).cpu().numpy()[np.argsort(np.concatenate(groups))]

@@ -1,0 +1,83 @@
+"""What the training loop needs of a torch model, and the layers that the models share."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from torch import Tensor, nn
+
+
+class Network(nn.Module):
+    """Maps the tensors of `collate` to logits, a row per post."""
+
+    replayable = False
+    """Whether `collate` can give the few fixed shapes that CUDA graphs need."""
+
+    def collate(self, posts: Sequence[np.ndarray]) -> list[np.ndarray]:
+        raise NotImplementedError
+
+    def inputs(self, posts: Sequence[np.ndarray]) -> list[Tensor]:
+        return [on_device(array) for array in self.collate(posts)]
+
+
+@functools.cache
+def accelerator() -> Accelerator:
+    """CUDA if this process sees a card, in bf16 where the card has it; else the CPU in fp32."""
+    cuda = torch.cuda.is_available()
+    bf16 = cuda and torch.cuda.is_bf16_supported(including_emulation=False)
+    return Accelerator(cpu=not cuda, mixed_precision="bf16" if bf16 else "no")
+
+
+@functools.cache
+def device() -> torch.device:
+    return accelerator().device
+
+
+def autocast() -> torch.autocast:
+    # Graph capture cannot work with autocast's cache of cast weights.
+    return torch.autocast(device().type, torch.bfloat16, accelerator().mixed_precision == "bf16", cache_enabled=False)
+
+
+def on_device(array: np.ndarray) -> Tensor:
+    tensor = torch.from_numpy(array)
+    # A copy from pinned memory does not make the host wait for the card.
+    return tensor if device().type == "cpu" else tensor.pin_memory().to(device(), non_blocking=True)
+
+
+def spans(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For posts laid end to end: where each starts, and each token's post and position in it."""
+    starts = lengths.cumsum() - lengths
+    posts = np.repeat(np.arange(len(lengths)), lengths)
+    return starts, posts, np.arange(len(posts)) - starts[posts]
+
+
+def padded_places(starts: np.ndarray, lengths: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """Posts × width places of tokens, a post's last one repeating as padding, and the mask of the real ones."""
+    steps = np.arange(width)
+    return starts[:, None] + np.minimum(steps, lengths[:, None] - 1), steps < lengths[:, None]
+
+
+def take(rows: Tensor, places: Tensor) -> Tensor:
+    """`rows[places]`, by the operation whose gradient is quickest."""
+    return rows.index_select(0, places.flatten()).unflatten(0, places.shape)
+
+
+class Dropout(nn.Module):
+    """Dropout at any rate. On a CPU it draws 16 random bits a value, several times faster than torch's sampler."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._bits = np.random.SFC64(int(torch.randint(2**62, ())))
+
+    def forward(self, values: Tensor, rate: float, residual: Tensor | None = None) -> Tensor:
+        """The thinned values, plus `residual` if there is one."""
+        if self.training and rate and values.device.type == "cpu":
+            dropped = min(round(rate * 2**16), 2**16 - 1)
+            bits = self._bits.random_raw(values.numel() // 4 + 1).view(np.uint16)[: values.numel()]
+            scale = np.multiply(bits >= dropped, np.float32(2**16 / (2**16 - dropped)), dtype=np.float32)
+            mask = torch.from_numpy(scale).view(values.shape)
+            return values * mask if residual is None else torch.addcmul(residual, values, mask)
+        values = nn.functional.dropout(values, rate, self.training)
+        return values if residual is None else residual + values

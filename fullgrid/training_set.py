@@ -1,0 +1,29 @@
+"""What a model is given to learn from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+Predict = Callable[[list[str]], np.ndarray]
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    texts: list[str]
+    """Training posts and their augmented copies, each once."""
+    targets: np.ndarray
+    """Texts × classes: one-hot rows, or vote shares for the `soft` variant."""
+    rows: np.ndarray
+    """The texts of one epoch, as positions in `texts`. Oversampled texts repeat."""
+    class_weights: np.ndarray
+    """The loss weight of each class; all ones unless the cell balances by weights."""
+    seed: int
+    check: Callable[[Predict], float] | None = None
+    """Scores a model on training posts that were set aside, higher being better. Call it after each epoch."""
+    cuda_graphs: bool = False
+    """Whether the sweep asks for steps to be replayed as CUDA graphs."""
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.targets.argmax(axis=1)

@@ -1,0 +1,45 @@
+"""Pydantic models that refuse unknown keys, and their errors as one readable message."""
+
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from fullgrid.errors import InputError, short, unknown
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True, coerce_numbers_to_str=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if isinstance(given, dict) and cls.model_config["extra"] == "forbid":
+            for key in given:
+                if key not in cls.model_fields:
+                    raise unknown("key", key, cls.model_fields)
+        return given
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def validated(model: type[Model], given: Any, where: str = "") -> Model:
+    """Check `given`, raising an InputError that names the first field at fault."""
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        # Members of a union appear in the location under their type's name, which means nothing to users.
+        keys = [str(key) for key in first["loc"] if "[" not in str(key) and key not in ("str", "int", "float", "bool")]
+        field = ".".join([where, *keys] if where else keys)
+        if first["type"] == "value_error":
+            reason = str(first["ctx"]["error"])
+        elif first["type"] == "missing":
+            reason = "is required"
+        elif isinstance(first["input"], list | dict):
+            reason = f"{first['msg']}, not a {type(first['input']).__name__}"
+        else:
+            reason = f"{first['msg']}, not {short(first['input'])!r}"
+        raise InputError(f"{field}: {reason}" if field else reason) from None
