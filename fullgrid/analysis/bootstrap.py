@@ -19,23 +19,27 @@ def post_weights(labels: np.ndarray) -> np.ndarray:
     for c in np.unique(labels):
         members = np.flatnonzero(labels == c)
         for resample in range(RESAMPLES):
-            weights[members, resample] = np.bincount(rng.integers(len(members), size=len(members)), minlength=len(members))
+            weights[members, resample] = np.bincount(
+                rng.integers(len(members), size=len(members)), minlength=len(members)
+            )
     return weights
 
 
 def resampled_means(snapshot: Snapshot, cells: Sequence[Cell], metric: str, part: Part) -> np.ndarray:
     """Cells × resamples. A cell's values do not depend on which other cells are asked for."""
-    known = snapshot.resampled
-    if new := [cell for cell in cells if (cell.id, metric, part) not in known]:
+    known, keys = snapshot.resampled, {cell.id: (cell.id, len(snapshot.done(cell)), metric, part) for cell in cells}
+    if new := [cell for cell in cells if keys[cell.id] not in known]:
         weights = post_weights(snapshot.labels[part])
         runs = [snapshot.done(cell) for cell in new]
         scores = _run_scores(snapshot, [each for group in runs for each in group], metric, part, weights)
         for cell, group in zip(new, runs, strict=True):
             by_seed = np.array([next(scores) for _ in group])
             # Drawing one seed fewer than there are undoes the bootstrap's too small variance for a few seeds.
-            draws = np.random.default_rng(int(cell.id, 16)).integers(len(group), size=(max(1, len(group) - 1), RESAMPLES))
-            known[cell.id, metric, part] = by_seed[draws, np.arange(RESAMPLES)].mean(axis=0, dtype=np.float64)
-    return np.array([known[cell.id, metric, part] for cell in cells])
+            draws = np.random.default_rng(int(cell.id, 16)).integers(
+                len(group), size=(max(1, len(group) - 1), RESAMPLES)
+            )
+            known[keys[cell.id]] = by_seed[draws, np.arange(RESAMPLES)].mean(axis=0, dtype=np.float64)
+    return np.array([known[keys[cell.id]] for cell in cells])
 
 
 def interval(values: np.ndarray, alpha: float) -> np.ndarray:

@@ -47,7 +47,9 @@ def contrast(
 ) -> dict[str, Any]:
     """The evidence that `a` is better than `b`."""
     samples = [
-        Sample.of(snapshot.scores(side, metric, part)) if isinstance(side, Cell) else Sample(side.mean, side.std, side.n)
+        Sample.of(snapshot.scores(side, metric, part))
+        if isinstance(side, Cell)
+        else Sample(side.mean, side.std, side.n)
         for side in (a, b)
     ]
     t, df, p = map(float, welch(*samples))
@@ -58,7 +60,9 @@ def contrast(
         verdict = "too few seeds"
     else:
         verdict = "not shown to be better" if p >= alpha else "better" if low > 0 else "better on these posts"
-    sides = {f"{key}_{side}": x for side, sample in zip("ab", samples, strict=True) for key, x in sample._asdict().items()}
+    sides = {
+        f"{key}_{side}": x for side, sample in zip("ab", samples, strict=True) for key, x in sample._asdict().items()
+    }
     gap = sides["mean_a"] - sides["mean_b"]
     tests = {"t": t, "df": df, "p": p, "hedges_g": hedges_g(*samples), "verdict": verdict}
     return sides | {"gap": gap, "gap_low": low, "gap_high": high} | tests

@@ -72,7 +72,10 @@ def _term(grid: Cube, factors: tuple[str, ...]) -> tuple[float, float]:
     noise = (scaled**2).sum(axis=0)
     if noise.sum() < 1e-20:
         return squares, float(squares < 1e-20)
-    df_top, df_bottom = noise.sum() ** 2 / ((scaled @ scaled.T) ** 2).sum(), (n - 1) * noise.sum() ** 2 / (noise**2).sum()
+    df_top, df_bottom = (
+        noise.sum() ** 2 / ((scaled @ scaled.T) ** 2).sum(),
+        (n - 1) * noise.sum() ** 2 / (noise**2).sum(),
+    )
     return squares, float(stats.f.sf(squares / noise.sum(), df_top, df_bottom))
 
 
@@ -99,7 +102,9 @@ def effects(
                 rows.append({"kind": "level", "term": terms[i][0], "level": level, "mean": mean})
     within = values.var(axis=-1).sum()
     if len(grid.levels) > 2:
-        rows.append({"kind": "rest", "term": "three or more factors", "share": max(1 - (squares.sum() + within) / total, 0)})
+        rows.append(
+            {"kind": "rest", "term": "three or more factors", "share": max(1 - (squares.sum() + within) / total, 0)}
+        )
     rows.append({"kind": "rest", "term": "seeds", "share": within / total})
     frame = pd.DataFrame(rows, columns=["kind", "term", "level", "mean", "share", "p", "p_adjusted", "verdict"])
     caption = (

@@ -36,7 +36,10 @@ def class_report(labels: np.ndarray, predicted: np.ndarray, classes: Sequence[st
     """`predicted` is runs × posts; scores are means over the runs."""
     counts = [count(labels, said, len(classes)) for said in predicted]
     means = {name: np.mean([measure(each) for each in counts], axis=0) for name, measure in PER_CLASS.items()}
-    rows = [{"class": name, **{m: means[m][c] for m in means}, "posts": counts[0].actual[c]} for c, name in enumerate(classes)]
+    rows = [
+        {"class": name, **{m: means[m][c] for m in means}, "posts": counts[0].actual[c]}
+        for c, name in enumerate(classes)
+    ]
     return _captioned(rows, "Scores (× 100) of each class.", list(PER_CLASS))
 
 
@@ -45,7 +48,10 @@ def confusion(labels: np.ndarray, predicted: np.ndarray, classes: Sequence[str])
     size = len(classes)
     counts = np.bincount((labels * size + predicted).ravel(), minlength=size**2).reshape(size, size)
     counts = counts if len(predicted) == 1 else (counts / len(predicted)).round(1)
-    rows = [{"label": name} | {f"predicted {p}": n for p, n in zip(classes, counts[c], strict=True)} for c, name in enumerate(classes)]
+    rows = [
+        {"label": name} | {f"predicted {p}": n for p, n in zip(classes, counts[c], strict=True)}
+        for c, name in enumerate(classes)
+    ]
     return _captioned(rows, "Posts by label and prediction.", [])
 
 
@@ -55,17 +61,25 @@ def overall(labels: np.ndarray, predicted: np.ndarray, classes: Sequence[str]) -
     return _captioned([row], "Scores (× 100) over all posts.", _AVERAGES)
 
 
-def slices(labels: np.ndarray, predicted: np.ndarray, classes: Sequence[str], by: str, values: np.ndarray) -> pd.DataFrame:
+def slices(
+    labels: np.ndarray, predicted: np.ndarray, classes: Sequence[str], by: str, values: np.ndarray
+) -> pd.DataFrame:
     rows = []
     for value, members in sorted(pd.Series(values).groupby(values).indices.items()):
         counts = count(labels[members], predicted[members], len(classes))
         recalls = np.where(counts.actual, PER_CLASS["recall"](counts), np.nan)
         averages = {name: float(OVERALL[name](counts)) for name in ("accuracy", "macro_f1")}
-        rows.append({"slice": value or "(blank)", "posts": len(members)} | averages | {f"recall_{c}": r for c, r in zip(classes, recalls, strict=True)})
+        rows.append(
+            {"slice": value or "(blank)", "posts": len(members)}
+            | averages
+            | {f"recall_{c}": r for c, r in zip(classes, recalls, strict=True)}
+        )
     return _captioned(rows, f"Scores (× 100) by {by}.", list(rows[0])[2:])
 
 
-def false_alarms(texts: Sequence[str], flagged: np.ndarray, groups: dict[str, list[str]], harmless: str) -> pd.DataFrame:
+def false_alarms(
+    texts: Sequence[str], flagged: np.ndarray, groups: dict[str, list[str]], harmless: str
+) -> pd.DataFrame:
     """`texts` are the harmless posts; a post names a group if it has one of its terms as whole words."""
     members = {"(all harmless posts)": np.ones(len(texts), bool)}
     for group, terms in groups.items():

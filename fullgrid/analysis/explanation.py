@@ -47,7 +47,12 @@ class Explanation:
         return tints
 
     def __rich__(self) -> Text:
-        return Text.assemble(*((printable(piece), f"black on rgb{rgb}".replace(", ", ",") if rgb else "") for piece, _, rgb in self._tints()))
+        return Text.assemble(
+            *(
+                (printable(piece), f"black on rgb{rgb}".replace(", ", ",") if rgb else "")
+                for piece, _, rgb in self._tints()
+            )
+        )
 
     def to_html(self) -> str:
-        return page("explanation.html", tints=self._tints(), caption=self.caption, table=self.table)
+        return page("explanation.html", tints=self._tints(), weights=self.table)

@@ -1,6 +1,6 @@
 """Tables as text, CSV, JSON, Markdown or LaTeX. Whatever users named a class or a level stays text in each.
 
-A frame's `attrs` may give its `caption`, which columns are `scores` (shown × 100), `durations` and `factors`, and
+A frame's `attrs` may give its `caption`, which columns are `scores` (shown × 100), `p` values, `durations` and `factors`, and
 for a ranking the metric (`ranking`) and the factor that it is grouped `by`.
 """
 
@@ -45,7 +45,7 @@ def show(value: Any, column: str, attrs: dict[Any, Any]) -> str:
         return f"{round(100 * value, 1) + 0:.1f}"
     if column in attrs.get("durations", ()):
         return duration(value)
-    if column in ("p", "p_adjusted") and isinstance(value, float):
+    if column in attrs.get("p", ("p", "p_adjusted")) and isinstance(value, float):
         return "<0.001" if value < 0.001 else f"{value:.3f}"
     if isinstance(value, float):
         return f"{value:.4g}" if abs(value) < 1000 else f"{value:.0f}"
@@ -81,7 +81,8 @@ def _ranking_columns(named: dict[str, list[str]], attrs: dict[Any, Any], marks: 
     rows = [dict(zip(named, values, strict=True)) for values in zip(*named.values(), strict=True)]
     columns = {name: named[name] for name in [*filter(None, [attrs["by"]]), "rank", *attrs["factors"], "n"]}
     columns[attrs["ranking"]] = [
-        " ± ".join(filter(None, [row["mean"], row["std"]])) + (MARKS.get(row["verdict"], "") if marks else "") for row in rows
+        " ± ".join(filter(None, [row["mean"], row["std"]])) + (MARKS.get(row["verdict"], "") if marks else "")
+        for row in rows
     ]
     columns["median"] = named["median"]
     if set(named["collapsed"]) != {"0"}:
@@ -104,10 +105,14 @@ def _text(frame: pd.DataFrame) -> str:
 
     def line(cells: list[str]) -> str:
         gaps = (" " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True))
-        return "  ".join(g + c if right else c + g for c, g, right in zip(cells, gaps, table.right, strict=True)).rstrip()
+        return "  ".join(
+            g + c if right else c + g for c, g, right in zip(cells, gaps, table.right, strict=True)
+        ).rstrip()
 
     body = ["\n" * (place in table.breaks) + line(row) for place, row in enumerate(table.rows)]
-    notes = [textwrap.fill(note, 110, break_long_words=False, break_on_hyphens=False) for note in table.caption.splitlines()]
+    notes = [
+        textwrap.fill(note, 110, break_long_words=False, break_on_hyphens=False) for note in table.caption.splitlines()
+    ]
     return "\n".join([line(table.header), *body, *([""] if notes else []), *notes]) + "\n"
 
 
@@ -140,7 +145,11 @@ def _latex(frame: pd.DataFrame) -> str:
     spec, caption = "".join("r" if right else "l" for right in table.right), escaped(" ".join(table.caption.split()))
     head = [r"\toprule", line(table.header), r"\midrule"]
     if len(body) > 40:
-        lines = [r"% \usepackage{booktabs,longtable}", r"{\tiny\setlength{\tabcolsep}{2pt}", rf"\begin{{longtable}}{{{spec}}}"]
+        lines = [
+            r"% \usepackage{booktabs,longtable}",
+            r"{\tiny\setlength{\tabcolsep}{2pt}",
+            rf"\begin{{longtable}}{{{spec}}}",
+        ]
         lines += [rf"\caption{{{caption}}} \\", *head, r"\endfirsthead", *head, r"\endhead", *body]
         return "\n".join([*lines, r"\bottomrule", r"\end{longtable}}", ""])
     lines = [r"% \usepackage{booktabs,graphicx}", r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"]
@@ -150,7 +159,11 @@ def _latex(frame: pd.DataFrame) -> str:
 
 def _inert(value: Any) -> Any:
     """A leading apostrophe stops a spreadsheet from running a cell as a formula."""
-    if isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r")) and not re.fullmatch(r"[-+]?[\d.]+", value):
+    if (
+        isinstance(value, str)
+        and value.lstrip(" ").startswith(tuple("=+-@\t\r"))
+        and not re.fullmatch(r"[-+]?[\d.]+", value)
+    ):
         return "'" + value
     return value
 
@@ -164,7 +177,13 @@ def to_csv(frame: pd.DataFrame, header: bool = True, separator: str = ",") -> st
 
 
 def to_json(frame: pd.DataFrame, lines: bool = False) -> str:
-    unique = frame.set_axis([f"{name}_{i}" if again else name for i, (name, again) in enumerate(zip(frame.columns, frame.columns.duplicated(), strict=True))], axis=1)
+    unique = frame.set_axis(
+        [
+            f"{name}_{i}" if again else name
+            for i, (name, again) in enumerate(zip(frame.columns, frame.columns.duplicated(), strict=True))
+        ],
+        axis=1,
+    )
     text = unique.to_json(orient="records", lines=lines, double_precision=15, date_format="iso", default_handler=str)
     return text if lines else text + "\n"
 

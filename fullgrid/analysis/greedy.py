@@ -50,17 +50,23 @@ def greedy(snapshot: Snapshot, metric: str | None = None, where: Where = None, a
     evidence = contrast(snapshot, winner, pick, metric, "test", alpha)
 
     def row(search: str, cell: Cell, tried: int) -> dict[str, object]:
-        return {"search": search} | snapshot.levels(cell) | {
-            "runs": tried * snapshot.manifest.seeds,
-            "rank": ranked.index(cell) + 1,
-            "mean": snapshot.scores(cell, metric, "validation").mean(),
-            "test_mean": snapshot.scores(cell, metric, "test").mean(),
-        }
+        return (
+            {"search": search}
+            | snapshot.levels(cell)
+            | {
+                "runs": tried * snapshot.manifest.seeds,
+                "rank": ranked.index(cell) + 1,
+                "mean": snapshot.scores(cell, metric, "validation").mean(),
+                "test_mean": snapshot.scores(cell, metric, "test").mean(),
+            }
+        )
 
     loss = {key: evidence[key] for key in ("gap", "gap_low", "gap_high", "p")}
     verdict = "same pick" if pick is winner else _VERDICTS[evidence["verdict"]]
     tried = len({cell.id for cell in first + second})
-    frame = pd.DataFrame([row("full grid", winner, len(cells)), row("greedy", pick, tried) | loss | {"verdict": verdict}])
+    frame = pd.DataFrame(
+        [row("full grid", winner, len(cells)), row("greedy", pick, tried) | loss | {"verdict": verdict}]
+    )
     notes = [
         "Greedy search first picks among the cells with no augmentation or oversampling, then tries those two for "
         f"that pick alone. Both searches choose by {metric} (× 100) on validation. The gap is the full grid's lead on "
@@ -69,6 +75,8 @@ def greedy(snapshot: Snapshot, metric: str | None = None, where: Where = None, a
     if len(first) == len(cells):
         notes.append("This grid has no augmentation or oversampling, so the two searches are the same.")
     if short := sum(len(snapshot.done(cell)) < snapshot.manifest.seeds for cell in cells):
-        notes.append(f"{counted(short, 'cell')} with fewer than {snapshot.manifest.seeds} seeds could still change the picks.")
+        notes.append(
+            f"{counted(short, 'cell')} with fewer than {snapshot.manifest.seeds} seeds could still change the picks."
+        )
     frame.attrs = {"caption": " ".join(notes), "scores": SCORES, "factors": list(snapshot.manifest.factors)}
     return frame

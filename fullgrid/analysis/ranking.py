@@ -79,12 +79,16 @@ def ranking(
 
 def _summary(snapshot: Snapshot, cell: Cell, metric: str, part: Part) -> dict[str, object]:
     scores = snapshot.scores(cell, metric, part)
-    return snapshot.levels(cell) | Sample.of(scores)._asdict() | {
-        "collapsed": sum(each.run.collapsed for each in snapshot.done(cell)),
-        "median": np.median(scores),
-        "max": scores.max(),
-        "test_mean": snapshot.scores(cell, metric, "test").mean(),
-    }
+    return (
+        snapshot.levels(cell)
+        | Sample.of(scores)._asdict()
+        | {
+            "collapsed": sum(each.run.collapsed for each in snapshot.done(cell)),
+            "median": np.median(scores),
+            "max": scores.max(),
+            "test_mean": snapshot.scores(cell, metric, "test").mean(),
+        }
+    )
 
 
 def _shown_rows(frame: pd.DataFrame, top: int | None, by: str | None, snapshot: Snapshot) -> pd.DataFrame:
@@ -102,7 +106,14 @@ def lazy_score(snapshot: Snapshot, metric: str, part: Part) -> float:
 
 
 def _caption(
-    snapshot: Snapshot, cells: Sequence[Cell], shown: int, metric: str, part: Part, alpha: float, correction: str, where: Where
+    snapshot: Snapshot,
+    cells: Sequence[Cell],
+    shown: int,
+    metric: str,
+    part: Part,
+    alpha: float,
+    correction: str,
+    where: Where,
 ) -> str:
     manifest, labels = snapshot.manifest, snapshot.labels[part]
     sizes = ", ".join(f"{name}: {n:,}" for name, n in zip(manifest.classes, np.bincount(labels), strict=True))

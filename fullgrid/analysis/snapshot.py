@@ -28,7 +28,8 @@ class Snapshot:
         for each in sorted(store.runs.values(), key=lambda each: each.run.seed):
             if each.run.cell in self.stored and each.run.seed < manifest.seeds:
                 self.stored[each.run.cell].append(each)
-        self.resampled: dict[tuple[str, str, Part], np.ndarray] = {}
+        self.resampled: dict[tuple[str, int, str, Part], np.ndarray] = {}
+        """Bootstrap results by cell, number of runs, metric and part."""
 
     @cached_property
     def grid(self) -> list[Cell]:
@@ -148,7 +149,9 @@ def metric_named(name: str, classes: list[str]) -> str:
 def _pairs(where: Where) -> Iterable[tuple[str, str]]:
     if isinstance(where, Mapping):
         for factor, levels in where.items():
-            yield from ((factor, str(level)) for level in (levels if isinstance(levels, list | tuple | set) else [levels]))
+            yield from (
+                (factor, str(level)) for level in (levels if isinstance(levels, list | tuple | set) else [levels])
+            )
         return
     for text in [where] if isinstance(where, str) else where or []:
         for pair in _NEXT_FACTOR.split(text):

@@ -22,7 +22,10 @@ def by_model(snapshot: Snapshot) -> dict[str, list[Cell]]:
 
 def failures(snapshot: Snapshot, cells: list[Cell]) -> list[Run]:
     return [
-        run for cell in cells for run, *_ in snapshot.stored[cell.id] if run.status == "failed" and run.seed < snapshot.seeds(cell)
+        run
+        for cell in cells
+        for run, *_ in snapshot.stored[cell.id]
+        if run.status == "failed" and run.seed < snapshot.seeds(cell)
     ]
 
 
@@ -54,7 +57,8 @@ def status(snapshot: Snapshot) -> pd.DataFrame:
     if snapshot.dropped:
         lines[0] += f" The race dropped {counted(len(snapshot.dropped), 'cell')}."
     lines += [
-        f"{counted(n, 'run')} of {model} failed: {short(error, 500)}" for (model, error), n in errors.most_common(_ERRORS_SHOWN)
+        f"{counted(n, 'run')} of {model} failed: {short(error, 500)}"
+        for (model, error), n in errors.most_common(_ERRORS_SHOWN)
     ]
     if len(errors) > _ERRORS_SHOWN:
         lines.append(f"There are {len(errors) - _ERRORS_SHOWN:,} more errors, in the `error` column of `runs`.")

@@ -35,7 +35,9 @@ class Timing:
             for key in (cell, own[0].recipe.model.key, ""):
                 groups[key] += own
         self._rates = {
-            key: Pace(statistics.median(run.seconds / run.work for run in group), max(group, key=lambda run: run.finished))
+            key: Pace(
+                statistics.median(run.seconds / run.work for run in group), max(group, key=lambda run: run.finished)
+            )
             for key, group in groups.items()
         }
 

@@ -37,7 +37,9 @@ class Classifier:
         try:
             described = json.loads((folder / DESCRIPTION).read_bytes())
         except (OSError, ValueError):
-            raise InputError(f"{folder} is not a model folder, as `fullgrid export` writes: no readable {DESCRIPTION}") from None
+            raise InputError(
+                f"{folder} is not a model folder, as `fullgrid export` writes: no readable {DESCRIPTION}"
+            ) from None
         if described.get("format") != Description.model_fields["format"].default:
             raise InputError(f"{folder} is in model format {described.get('format')}, which needs a newer fullgrid")
         self.description = validated(Description, described, DESCRIPTION)
@@ -86,7 +88,11 @@ class Classifier:
         """
         if isinstance(texts, pd.DataFrame):
             raise InputError("predict takes texts, such as one column; for a whole DataFrame, use predict_file")
-        given = texts if isinstance(texts, pd.Series) else pd.Series([texts] if isinstance(texts, str) else list(texts), dtype=object)
+        given = (
+            texts
+            if isinstance(texts, pd.Series)
+            else pd.Series([texts] if isinstance(texts, str) else list(texts), dtype=object)
+        )
         column = pd.Series(as_text(given), given.index, dtype=object)
         check_lengths(column)
         filled = (column != "").to_numpy()
@@ -105,15 +111,24 @@ class Classifier:
         chunks = read_lines(source, encoding) if plain else read_chunks(source, [text or "text"], encoding)
         total = cut = empty = 0
         with Progress("Predicting", "rows") as progress:
-            for chunk in (big.iloc[i : i + _TEXTS_AT_ONCE] for big in chunks for i in range(0, len(big), _TEXTS_AT_ONCE)):
+            for chunk in (
+                big.iloc[i : i + _TEXTS_AT_ONCE] for big in chunks for i in range(0, len(big), _TEXTS_AT_ONCE)
+            ):
                 added = self.predict(chunk[column_named(chunk.columns, text or "text")], windows)
-                total, cut, empty = total + len(added), cut + added["truncated"].sum(), empty + added["predicted"].isna().sum()
+                total, cut, empty = (
+                    total + len(added),
+                    cut + added["truncated"].sum(),
+                    empty + added["predicted"].isna().sum(),
+                )
                 own = chunk.rename(columns={name: _free(name, {*added, *chunk}) for name in added})
                 yield pd.concat([own, added], axis=1)
                 progress.advance(len(chunk))
         if not total:
             raise InputError(f"{name_of(source)} has no rows")
-        notes = [f"{cut:,} cut to the model's length (--windows reads them whole)" * bool(cut), f"{empty:,} with no text" * bool(empty)]
+        notes = [
+            f"{cut:,} cut to the model's length (--windows reads them whole)" * bool(cut),
+            f"{empty:,} with no text" * bool(empty),
+        ]
         say("; ".join(filter(None, [f"Predicted {counted(total, 'row')}", *notes])) + ".")
 
     def top(self, chunks: Iterable[pd.DataFrame], n: int, of: object | None = None) -> pd.DataFrame:
@@ -163,7 +178,11 @@ class Classifier:
             evaluation.overall(labels, predicted, self.classes),
             evaluation.confusion(labels, predicted[None], self.classes),
             evaluation.slices(labels, predicted, self.classes, by, posts.groups) if by else None,
-            evaluation.false_alarms(posts.texts[is_safe].tolist(), predicted[is_safe] != safe, dict(groups), self.classes[safe]) if groups else None,
+            evaluation.false_alarms(
+                posts.texts[is_safe].tolist(), predicted[is_safe] != safe, dict(groups), self.classes[safe]
+            )
+            if groups
+            else None,
         )
 
     def explain(self, text: str, of: object | None = None, samples: int = 1000, seed: int = 0) -> Explanation:

@@ -53,20 +53,29 @@ def export(
     chosen = snapshot.cell(cell)
     check_unchanged(plan, [chosen])
     if MODELS[chosen.recipe.model.name].load is None:
-        raise InputError(f"to be exported, {chosen.recipe.model.name} needs save(folder), and `load=` in register_model")
+        raise InputError(
+            f"to be exported, {chosen.recipe.model.name} needs save(folder), and `load=` in register_model"
+        )
     runs = [each.run for each in snapshot.done(chosen) if not each.run.collapsed]
     if not runs:
-        raise InputError(f"{manifest.name(chosen)} has no finished run that did not collapse; choose another with --cell")
+        raise InputError(
+            f"{manifest.name(chosen)} has no finished run that did not collapse; choose another with --cell"
+        )
     stored = max(runs, key=lambda run: run.metrics["validation"][manifest.metric])
     say(f"Retraining {manifest.name(chosen)} with seed {stored.seed}.")
     fresh, files = retrain(plan, store, chosen, stored, address)
     scores = _scores(snapshot, chosen, stored, fresh)
     if chosen.recipe.model.name == ENCODER:  # For transformers.pipeline.
-        labels = {"id2label": dict(enumerate(manifest.classes)), "label2id": {c: i for i, c in enumerate(manifest.classes)}}
+        labels = {
+            "id2label": dict(enumerate(manifest.classes)),
+            "label2id": {c: i for i, c in enumerate(manifest.classes)},
+        }
         files["config.json"] = json.dumps(json.loads(files["config.json"]) | labels, indent=1).encode()
     sizes = np.bincount(snapshot.labels["train"])
     largest, rarest = (manifest.classes[c] for c in np.argsort(-sizes, kind="stable")[[0, -1]])
-    description = Description(classes=manifest.classes, largest=largest, rarest=rarest, recipe=chosen.recipe, seed=stored.seed)
+    description = Description(
+        classes=manifest.classes, largest=largest, rarest=rarest, recipe=chosen.recipe, seed=stored.seed
+    )
     files[DESCRIPTION] = description.model_dump_json(indent=1).encode()
     files["README.md"] = _card(manifest, snapshot, chosen, fresh, scores).encode()
     _write(target, files, overwrite)
@@ -114,13 +123,17 @@ def _scores(snapshot: Snapshot, cell: Cell, stored: Run, fresh: Run) -> pd.DataF
     )
     caption = f"{metric} (× 100) of the exported weights, and of the stored run with the same seed."
     if fresh.metrics != stored.metrics:
-        caption += f" They differ, as they may on other hardware or libraries: {stored.device} then, {fresh.device} now."
+        caption += (
+            f" They differ, as they may on other hardware or libraries: {stored.device} then, {fresh.device} now."
+        )
     frame.attrs = {"caption": caption, "scores": list(frame.columns[1:5])}
     return frame
 
 
 def _card(manifest: Manifest, snapshot: Snapshot, cell: Cell, run: Run, scores: pd.DataFrame) -> str:
-    templates = jinja2.Environment(loader=jinja2.PackageLoader("fullgrid.api", "."), trim_blocks=True, keep_trailing_newline=True)
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("fullgrid.api", "."), trim_blocks=True, keep_trailing_newline=True
+    )
     templates.filters["text"] = lambda value: markdown_text(str(value))
     settings = {key: value for key, value in cell.recipe.model.options.items() if value is not None}
     return templates.get_template("model_card.md").render(

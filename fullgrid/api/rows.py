@@ -56,7 +56,9 @@ def write_rows(chunks: Iterable[pd.DataFrame], path: Path) -> None:
 
 def _write_parquet(chunks: Iterable[pd.DataFrame], path: Path) -> None:
     tables = (
-        pa.Table.from_pandas(chunk.astype({name: "string" for name, kind in chunk.dtypes.items() if kind == "O"}), preserve_index=False)
+        pa.Table.from_pandas(
+            chunk.astype({name: "string" for name, kind in chunk.dtypes.items() if kind == "O"}), preserve_index=False
+        )
         for chunk in chunks
     )
     first = next(tables)

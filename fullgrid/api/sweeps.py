@@ -84,7 +84,8 @@ def plan(
     store.refresh()
     manifest, snapshot = planned.manifest, Snapshot(store, planned.manifest)
     frame = pd.DataFrame(
-        snapshot.levels(cell) | {"train_size": cell.train_size, "done": len(snapshot.done(cell)), "missing": len(snapshot.missing(cell))}
+        snapshot.levels(cell)
+        | {"train_size": cell.train_size, "done": len(snapshot.done(cell)), "missing": len(snapshot.missing(cell))}
         for cell in manifest.cells
     )
     sizes = ", ".join(f"{len(planned.corpus.rows(part)):,} {part}" for part in ("train", "validation", "test"))

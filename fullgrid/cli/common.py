@@ -44,7 +44,10 @@ def show_all(tables: "dict[str, pd.DataFrame]", format: str) -> None:
     import pandas as pd
 
     if format in ("csv", "json"):
-        frames = [frame.astype(object).rename(columns={"table": "table_"}).assign(table=name) for name, frame in tables.items()]
+        frames = [
+            frame.astype(object).rename(columns={"table": "table_"}).assign(table=name)
+            for name, frame in tables.items()
+        ]
         joined = pd.concat(frames, ignore_index=True)
         emit(fullgrid.render(joined[["table", *joined.columns.drop("table")]], format))
     else:

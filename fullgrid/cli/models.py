@@ -33,12 +33,16 @@ def export(
 @app.command()
 def predict(
     model: Model,
-    file: Annotated[Path, typer.Argument(help="A csv, tsv, jsonl, parquet or xlsx file, or a .txt with a post a line.")],
+    file: Annotated[
+        Path, typer.Argument(help="A csv, tsv, jsonl, parquet or xlsx file, or a .txt with a post a line.")
+    ],
     text: Text = None,
     top: Annotated[int | None, typer.Option(min=1, help="List only the posts likeliest to be of the class.")] = None,
     of: Of = None,
     windows: Windows = False,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="A new csv, tsv, json, jsonl or parquet file.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A new csv, tsv, json, jsonl or parquet file.")
+    ] = None,
     encoding: Encoding = None,
     format: Annotated[Literal["csv", "tsv", "json", "jsonl", "text", "markdown", "latex"], typer.Option()] = "csv",
 ) -> None:
@@ -64,9 +68,13 @@ def evaluate(
     votes: Columns = None,
     raters: Columns = None,
     id: Annotated[str | None, typer.Option(metavar="COLUMN", help="Rows that share it are votes on one post.")] = None,
-    map: Annotated[list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename labels; null drops. May repeat.")] = None,
+    map: Annotated[
+        list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename labels; null drops. May repeat.")
+    ] = None,
     by: Annotated[str | None, typer.Option(metavar="COLUMN", help="Also score each slice of this column.")] = None,
-    terms: Annotated[Path | None, typer.Option(metavar="FILE", help="A line for each group: `name: term, term`.")] = None,
+    terms: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A line for each group: `name: term, term`.")
+    ] = None,
     harmless: Annotated[str | None, typer.Option(help="For --terms.  [default: the largest class in training]")] = None,
     windows: Windows = False,
     encoding: Encoding = None,

@@ -52,14 +52,21 @@ def compare(
 
 @app.command()
 def effects(
-    folder: Folder, metric: Metric = None, on: On = "validation", where: Where = None, alpha: Alpha = 0.05, format: Format = "text"
+    folder: Folder,
+    metric: Metric = None,
+    on: On = "validation",
+    where: Where = None,
+    alpha: Alpha = 0.05,
+    format: Format = "text",
 ) -> None:
     """Show what each factor, and each pair of factors, is worth."""
     show(fullgrid.load(folder).effects(metric, on, where, alpha), format)
 
 
 @app.command()
-def greedy(folder: Folder, metric: Metric = None, where: Where = None, alpha: Alpha = 0.05, format: Format = "text") -> None:
+def greedy(
+    folder: Folder, metric: Metric = None, where: Where = None, alpha: Alpha = 0.05, format: Format = "text"
+) -> None:
     """Show what a greedy search would have picked, and what that would have cost."""
     show(fullgrid.load(folder).greedy(metric, where, alpha), format)
 
@@ -72,7 +79,9 @@ def query(folder: Folder, sql: Annotated[str, typer.Argument(help="One SELECT.")
 
 @app.command()
 def dashboard(
-    folder: Folder, port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 0, html: Html = None
+    folder: Folder,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 0,
+    html: Html = None,
 ) -> None:
     """Serve the live dashboard on loopback, or write it as one offline file."""
     results = fullgrid.load(folder)

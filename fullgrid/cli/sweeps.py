@@ -69,7 +69,9 @@ def plan(
 
 
 @app.command()
-def run(sweep: SweepFile, out: Out = None, address: Address = None, race: Race = False, format: Format = "text") -> None:
+def run(
+    sweep: SweepFile, out: Out = None, address: Address = None, race: Race = False, format: Format = "text"
+) -> None:
     """Start, resume or extend a sweep: train just what is missing. SWEEP may also be a results folder."""
     results = fullgrid.run(sweep, out, address, race)
     _finish(results, format, not results.complete)

@@ -19,4 +19,6 @@ def agreement(votes: np.ndarray) -> Agreement | None:
     n, k = votes.sum(axis=1), votes.shape[1]
     observed = float(((votes * (votes - 1)).sum(axis=1) / (n * (n - 1))).mean())
     chance = float(((votes.sum(axis=0) / votes.sum()) ** 2).sum())
-    return Agreement(observed, (observed - chance) / (1 - chance) if chance < 1 else np.nan, (k * observed - 1) / (k - 1))
+    return Agreement(
+        observed, (observed - chance) / (1 - chance) if chance < 1 else np.nan, (k * observed - 1) / (k - 1)
+    )

@@ -21,7 +21,9 @@ _MOST_CLASSES = 30
 def guess_data(path: Path, encoding: str) -> tuple[dict[str, Any], list[str]]:
     """The guessed keys of `data`, and the file's columns."""
     chunk = next(read_chunks(path, [], encoding), pd.DataFrame())
-    table = pd.DataFrame({name: as_text(chunk.iloc[:, i]) for i, name in enumerate(chunk.columns) if name}, dtype=object)
+    table = pd.DataFrame(
+        {name: as_text(chunk.iloc[:, i]) for i, name in enumerate(chunk.columns) if name}, dtype=object
+    )
     if table.empty:
         raise InputError(f"{path} has no rows")
     wordy = {name: table[name].map(lambda text: len(text.split())).mean() for name in table}
@@ -29,11 +31,17 @@ def guess_data(path: Path, encoding: str) -> tuple[dict[str, Any], list[str]]:
     others = table.drop(columns=text)
     data: dict[str, Any] = {"text": text}
     ids = [name for name in others if _ID.fullmatch(name) and not _ANNOTATOR.fullmatch(name)]
-    for name in [name for name in ids if (others[name] != "").all() and table.groupby(name)[text].nunique().max() == 1][:1]:
+    for name in [name for name in ids if (others[name] != "").all() and table.groupby(name)[text].nunique().max() == 1][
+        :1
+    ]:
         data["id"] = name
     for name in [name for name in others if _ANNOTATOR.fullmatch(name)][:1]:
         data["annotator"] = name
-    few = [name for name in others if name not in data.values() and 1 < len({label_key(x) for x in set(others[name])}) <= _MOST_CLASSES]
+    few = [
+        name
+        for name in others
+        if name not in data.values() and 1 < len({label_key(x) for x in set(others[name])}) <= _MOST_CLASSES
+    ]
     if len(raters := [name for name in others if _RATER.fullmatch(name)]) > 1:
         return data | {"raters": raters}, list(table)
     if votes := _vote_columns(others[few]):

@@ -70,7 +70,9 @@ def name_classes(labels: Iterable[str], renames: dict[Any, Any]) -> dict[str, st
         raise InputError(f"data.map: {unknown('label', old, sorted(set(spellings) - {''}))}")
     names: dict[str, str] = {}
     classes: dict[str, str | None] = {}
-    for spelling in sorted(spellings, key=lambda spelling: (keys[spelling] not in wanted, -spellings[spelling], spelling)):
+    for spelling in sorted(
+        spellings, key=lambda spelling: (keys[spelling] not in wanted, -spellings[spelling], spelling)
+    ):
         label = wanted.get(keys[spelling], "" if keys[spelling] in _BLANK else spelling)
         key = label_key(label)
         name = key if _NUMBER.fullmatch(key) else " ".join(str(label).split())

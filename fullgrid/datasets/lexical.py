@@ -1,5 +1,6 @@
 """Lexical diversity of a run of words, and the words that set classes apart."""
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Sequence
@@ -40,8 +41,16 @@ def maas(words: Sequence[str]) -> float:
     return math.log(len(words) / len(set(words))) / math.log(len(words)) ** 2 if len(words) > 1 else math.nan
 
 
-def unique_top(counts: Sequence[Counter[str]], among: int) -> list[list[str]]:
-    """For each class, those of its `among` commonest terms that are not among any other class's."""
-    tops = [[term for term, _ in each.most_common(among)] for each in counts]
-    shared = Counter(term for top in tops for term in top)
-    return [[term for term in top if shared[term] == 1] for top in tops]
+def unique_top(counts: Sequence[Counter[str]], n: int) -> list[list[str]]:
+    """Each class's `n` commonest terms, striking out any that two lists share until none do."""
+    ranked = [(term for term, _ in each.most_common()) for each in counts]
+    tops: list[list[str]] = [[] for _ in counts]
+    struck: set[str] = set()
+    while True:
+        for top, rest in zip(tops, ranked, strict=True):
+            top[:] = [term for term in top if term not in struck]
+            top += itertools.islice((term for term in rest if term not in struck), n - len(top))
+        shared = {term for term, lists in Counter(itertools.chain(*tops)).items() if lists > 1}
+        if not shared:
+            return tops
+        struck |= shared

@@ -38,7 +38,9 @@ def split_posts(posts: Posts, split: Split) -> Corpus:
         leaks = np.isin(twins, twins[official]) | np.isin(groups, groups[official & (groups >= 0)])
         leaks &= ~official & (parts != "dropped")
         if leaks.any():
-            say(f"Left out {counted(leaks.sum(), 'post')} with the text or group of a post in the official {part} file.")
+            say(
+                f"Left out {counted(leaks.sum(), 'post')} with the text or group of a post in the official {part} file."
+            )
             parts[leaks] = "dropped"
     keep = parts != "dropped"
     labels, parts, units = labels[keep], parts[keep], _units(twins[keep], groups[keep])
@@ -85,7 +87,9 @@ def _draw(
     for unit in rng.permutation(len(chosen)).tolist():
         consider(unit)
     for c in np.flatnonzero(lacking == quota):  # A class that lives in large units only: take the smallest of them.
-        for unit in sorted(np.unique(units[free & (labels == c)]), key=lambda u: sum(counts[starts[u] : starts[u + 1]])):
+        for unit in sorted(
+            np.unique(units[free & (labels == c)]), key=lambda u: sum(counts[starts[u] : starts[u + 1]])
+        ):
             consider(unit, needed=c)
     return free & chosen[units]
 

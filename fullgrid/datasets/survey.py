@@ -17,7 +17,7 @@ from fullgrid.datasets.reading import Posts
 from fullgrid.datasets.variants import VARIANTS, Votes, targets_of
 from fullgrid.records import Step
 
-TOP, UNIQUE_AMONG = 15, 100
+TOP = 15
 _NOISE = ENGLISH_STOP_WORDS | {"rt", "don't", "i'm", "it's", "can't", "ain't", "that's", "you're"}
 
 
@@ -47,9 +47,13 @@ def vote_tables(posts: Posts, variants: dict[str, Step]) -> dict[str, pd.DataFra
     tables = {"variants": _frame(rows, caption, [f"share_{c}" for c in posts.classes])}
     if agreed:
         row = {"posts": len(labels), "votes": int(posts.votes.sum())} | agreed._asdict()
-        tables["agreement"] = _frame([row], "Over posts with two votes or more. PABAK takes classes as equally likely by chance.")
+        tables["agreement"] = _frame(
+            [row], "Over posts with two votes or more. PABAK takes classes as equally likely by chance."
+        )
         per_post = np.unique(posts.votes.sum(axis=1), return_counts=True)
-        tables["votes_per_post"] = _frame({"votes": per_post[0], "posts": per_post[1]}, "Posts by their number of votes.")
+        tables["votes_per_post"] = _frame(
+            {"votes": per_post[0], "posts": per_post[1]}, "Posts by their number of votes."
+        )
     if posts.annotators:
         rows = [{"annotator": name, "votes": n} for name, n in posts.annotators.most_common()]
         tables["annotators"] = _frame(rows, "Votes by annotator.")
@@ -62,27 +66,40 @@ def word_tables(posts: Posts) -> tuple[dict[str, pd.DataFrame], dict[str, list[i
     members = {name: np.flatnonzero(labels == c) for c, name in enumerate(posts.classes) if (labels == c).any()}
     lengths = {name: [len(split[row]) for row in rows] for name, rows in members.items()}
     words = [Counter(itertools.chain.from_iterable(split[row] for row in rows)) for rows in members.values()]
-    pairs = [Counter(" ".join(pair) for row in rows for pair in itertools.pairwise(split[row])) for rows in members.values()]
+    pairs = [
+        Counter(" ".join(pair) for row in rows for pair in itertools.pairwise(split[row])) for rows in members.values()
+    ]
     weights = _tfidf(split, members)
 
     def lists(columns: Sequence[Sequence[str]], caption: str) -> pd.DataFrame:
-        return _frame({name: pd.Series(top[:TOP], dtype=object) for name, top in zip(members, columns, strict=True)}, caption)
+        return _frame(
+            {name: pd.Series(top[:TOP], dtype=object) for name, top in zip(members, columns, strict=True)}, caption
+        )
 
     def commonest(counts: list[Counter[str]]) -> list[list[str]]:
         return [[f"{term} ({n:,})" for term, n in each.most_common(TOP)] for each in counts]
 
     spread = [
-        {"class": name, "posts": len(n), "mean": np.mean(n), "median": np.median(n), "p95": np.percentile(n, 95), "max": max(n)}
+        {
+            "class": name,
+            "posts": len(n),
+            "mean": np.mean(n),
+            "median": np.median(n),
+            "p95": np.percentile(n, 95),
+            "max": max(n),
+        }
         for name, n in lengths.items()
     ]
-    unique = f"Of each class's {UNIQUE_AMONG} commonest {{}}, those that are not among another class's."
+    unique = "The commonest {} of each class, once those that top two classes' lists are struck out."
     tables = {
         "lengths": _frame(spread, "Words per post, without links and mentions."),
         "words": lists(commonest(words), "The commonest words of each class."),
         "bigrams": lists(commonest(pairs), "The commonest bigrams of each class."),
-        "unique_words": lists(unique_top(words, UNIQUE_AMONG), unique.format("words")),
-        "unique_bigrams": lists(unique_top(pairs, UNIQUE_AMONG), unique.format("bigrams")),
-        "tfidf_words": lists([list(each) for each in weights.values()], "By mean TF-IDF in each class, without English stop words."),
+        "unique_words": lists(unique_top(words, TOP), unique.format("words")),
+        "unique_bigrams": lists(unique_top(pairs, TOP), unique.format("bigrams")),
+        "tfidf_words": lists(
+            [list(each) for each in weights.values()], "By mean TF-IDF in each class, without English stop words."
+        ),
         "diversity": _diversity(split, members),
     }
     return tables, lengths, weights
@@ -95,12 +112,21 @@ def _tfidf(split: list[list[str]], members: dict[str, np.ndarray]) -> dict[str, 
     vectorizer = TfidfVectorizer(analyzer=list)
     matrix, terms = vectorizer.fit_transform(content), vectorizer.get_feature_names_out()
     means = {name: np.asarray(matrix[rows].mean(axis=0)).ravel() for name, rows in members.items()}
-    return {name: {terms[i]: mean[i] for i in np.argsort(-mean, kind="stable")[:100] if mean[i]} for name, mean in means.items()}
+    return {
+        name: {terms[i]: mean[i] for i in np.argsort(-mean, kind="stable")[:100] if mean[i]}
+        for name, mean in means.items()
+    }
 
 
 def _diversity(split: list[list[str]], members: dict[str, np.ndarray]) -> pd.DataFrame:
     rng = np.random.default_rng(0)
     runs = {name: [word for row in rng.permutation(rows) for word in split[row]] for name, rows in members.items()}
     size = min(map(len, runs.values()))
-    rows = [{"class": name, "words": size, "mtld": mtld(run[:size]), "hdd": hdd(run[:size]), "maas": maas(run[:size])} for name, run in runs.items()]
-    return _frame(rows, "Lexical diversity of equally many words of each class, from posts in random order. Higher is more diverse, but for Maas lower.")
+    rows = [
+        {"class": name, "words": size, "mtld": mtld(run[:size]), "hdd": hdd(run[:size]), "maas": maas(run[:size])}
+        for name, run in runs.items()
+    ]
+    return _frame(
+        rows,
+        "Lexical diversity of equally many words of each class, from posts in random order. Higher is more diverse, but for Maas lower.",
+    )

@@ -50,7 +50,9 @@ def read_chunks(
 def read_columns(source: Path | pd.DataFrame, columns: Sequence[str], encoding: str = "utf-8-sig") -> pd.DataFrame:
     """The named columns as text, under the names given."""
     chunks = [
-        pd.DataFrame({name: as_text(chunk[column_named(chunk.columns, name)]) for name in columns}, chunk.index, dtype=object)
+        pd.DataFrame(
+            {name: as_text(chunk[column_named(chunk.columns, name)]) for name in columns}, chunk.index, dtype=object
+        )
         for chunk in read_chunks(source, columns, encoding)
     ]
     if not sum(map(len, chunks)):
@@ -194,12 +196,16 @@ def _json_lines(path: Path, encoding: str) -> Iterator[pd.DataFrame]:
         records = ((number, record(number, line)) for number, line in enumerate(_lines(file), 1) if line.strip())
         while chunk := dict(itertools.islice(records, CHUNK_ROWS)):
             keys |= dict.fromkeys(key for each in chunk.values() for key in each)
-            yield pd.DataFrame([[each.get(key) for key in keys] for each in chunk.values()], list(chunk), list(keys), dtype=object)
+            yield pd.DataFrame(
+                [[each.get(key) for key in keys] for each in chunk.values()], list(chunk), list(keys), dtype=object
+            )
 
 
 def _parquet(path: Path) -> Iterator[pd.DataFrame]:
     start = 1
     with pq.ParquetFile(path) as file:
         for batch in file.iter_batches(CHUNK_ROWS):
-            yield batch.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True).set_axis(range(start, start + len(batch)))
+            yield batch.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True).set_axis(
+                range(start, start + len(batch))
+            )
             start += len(batch)

@@ -38,7 +38,9 @@ def _edited(
 ) -> str | None:
     words = [_word(token) for token in tokens]
     counts = Counter(words)
-    editable = sorted((i for i, word in enumerate(words) if word in idf), key=lambda i: counts[words[i]] * idf[words[i]])
+    editable = sorted(
+        (i for i, word in enumerate(words) if word in idf), key=lambda i: counts[words[i]] * idf[words[i]]
+    )
     targets = editable[: len(editable) // 2]
     if not targets:
         return None

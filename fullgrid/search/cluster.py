@@ -68,8 +68,12 @@ def connected(address: str | None) -> Iterator[bool]:
     with contextlib.ExitStack() as stack:
         if address is None:
             stack.enter_context(private_settings())
-            parent = tempfile.gettempdir() if len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMP_FOLDER else "/tmp"
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="fg", dir=parent, ignore_cleanup_errors=True))
+            parent = (
+                tempfile.gettempdir() if len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMP_FOLDER else "/tmp"
+            )
+            folder = stack.enter_context(
+                tempfile.TemporaryDirectory(prefix="fg", dir=parent, ignore_cleanup_errors=True)
+            )
             stack.callback(ray.shutdown)
             ray.init("local", include_dashboard=False, _temp_dir=folder, **_QUIET)
         else:
@@ -92,4 +96,6 @@ def _join(address: str) -> None:
             socket.create_connection((parts.hostname, parts.port or 6379), timeout=10).close()
         ray.init(address, **_QUIET)
     except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
-        raise InputError(f"cannot join the Ray cluster at {address}: {short(' '.join(str(error).split()), 300)}") from None
+        raise InputError(
+            f"cannot join the Ray cluster at {address}: {short(' '.join(str(error).split()), 300)}"
+        ) from None

@@ -57,7 +57,10 @@ def _through_cache(step: Step, originals: list[str], plan: Plan, hardware: Hardw
     try:
         with contextlib.closing(sqlite3.connect(path, timeout=60)) as cache:
             cache.execute("CREATE TABLE IF NOT EXISTS copies (key TEXT PRIMARY KEY, text TEXT)")
-            rows = {text: cache.execute("SELECT text FROM copies WHERE key = ?", [key]).fetchone() for text, key in keys.items()}
+            rows = {
+                text: cache.execute("SELECT text FROM copies WHERE key = ?", [key]).fetchone()
+                for text, key in keys.items()
+            }
             known = {text: row[0] for text, row in rows.items() if row}
             missing = [text for text in keys if text not in known]
             say(f"{step.name}: {len(known):,} posts are in the cache, {len(missing):,} to do.")
@@ -65,7 +68,9 @@ def _through_cache(step: Step, originals: list[str], plan: Plan, hardware: Hardw
                 batch = dict(zip(missing[start : start + len(made)], made, strict=True))
                 known |= batch
                 with cache:
-                    cache.executemany("INSERT OR REPLACE INTO copies VALUES (?, ?)", [(keys[t], c) for t, c in batch.items()])
+                    cache.executemany(
+                        "INSERT OR REPLACE INTO copies VALUES (?, ?)", [(keys[t], c) for t, c in batch.items()]
+                    )
     except sqlite3.Error as error:
         raise InputError(f"cannot use the cache {path}: {error}") from None
     return [known[text] for text in originals]
@@ -93,12 +98,16 @@ def _rewritten(
                     made = ray.get(ready)
                 except ray.exceptions.RayError as error:
                     cause = getattr(error, "cause", error)
-                    raise InputError(f"the augmentation {step.name} failed: {type(cause).__name__}: {short(cause, 500)}") from error
+                    raise InputError(
+                        f"the augmentation {step.name} failed: {type(cause).__name__}: {short(cause, 500)}"
+                    ) from error
                 yield pending.pop(ready), made
                 progress.advance(len(made))
 
 
-def _rewrite(luggage: Luggage, step: Step, shape: Shape, texts: list[str], corpus: list[str], seed: list[int]) -> list[str]:
+def _rewrite(
+    luggage: Luggage, step: Step, shape: Shape, texts: list[str], corpus: list[str], seed: list[int]
+) -> list[str]:
     settle(shape)
     options, rng = luggage.options(step), np.random.default_rng(seed)
     entry = AUGMENTATIONS[step.name]

@@ -41,7 +41,9 @@ def estimate(plan: Plan, snapshot: Snapshot, address: str | None, gpus: int | No
             "basis": "timed steps" if any(cell in untimed for cell in group) else "stored runs",
         }
         if gpus:
-            row["hours_on_gpus"] = sum(missing * _card_seconds(cell, pace) for cell, missing, pace in paces) / gpus / 3600
+            row["hours_on_gpus"] = (
+                sum(missing * _card_seconds(cell, pace) for cell, missing, pace in paces) / gpus / 3600
+            )
         rows.append(row)
     frame = pd.DataFrame(rows)
     total = frame.drop(columns="seconds_per_run").sum(numeric_only=True).to_dict()

@@ -45,7 +45,9 @@ class Plan:
 
     def targets(self, variant: Step) -> np.ndarray:
         def compute() -> np.ndarray:
-            paths = {k: self.manifest.assets[v].source for k, v in variant.options.items() if str(v) in self.manifest.assets}
+            paths = {
+                k: self.manifest.assets[v].source for k, v in variant.options.items() if str(v) in self.manifest.assets
+            }
             return variant_targets(self.corpus, Step(name=variant.name, options=variant.options | paths))
 
         return self._once(("targets", variant.key), compute)
@@ -63,18 +65,30 @@ class Plan:
             labels = select(self.corpus, self.targets(recipe.dataset), copied, set_aside).labels
             return len(balance(labels, recipe.balancing, 0)[0])
 
-        return self._once(digest(recipe.dataset.key, [s.key for s in recipe.augmentation], recipe.balancing, set_aside), compute)
+        return self._once(
+            digest(recipe.dataset.key, [s.key for s in recipe.augmentation], recipe.balancing, set_aside), compute
+        )
 
     def cell(self, recipe: Recipe, levels: dict[str, str], resources: dict[str, Any]) -> Cell:
         options, size = recipe.model.options, self.train_size(recipe)
-        length, batch, epochs = (_number(options, *pair) for pair in (("max_length", 64), ("batch_size", 32), ("epochs", 1)))
+        length, batch, epochs = (
+            _number(options, *pair) for pair in (("max_length", 64), ("batch_size", 32), ("epochs", 1))
+        )
         characters = self._once("lengths", lambda: np.array([len(text) for text in self.corpus.texts]))
-        tokens = self._once(("tokens", length), lambda: np.minimum(characters / _CHARACTERS_PER_TOKEN + 2, length).mean())
+        tokens = self._once(
+            ("tokens", length), lambda: np.minimum(characters / _CHARACTERS_PER_TOKEN + 2, length).mean()
+        )
         checkpoint = self.manifest.assets.get(str(options.get("checkpoint")))
         weights, memory = model_size(recipe.model.name, checkpoint.config if checkpoint else {}, batch * length)
         work = weights * tokens * (6 * size * epochs + 2 * len(self.corpus.held_out))
         return Cell(
-            id=recipe.id(self.corpus.key), levels=[levels], recipe=recipe, train_size=size, work=work, memory=memory, resources=resources
+            id=recipe.id(self.corpus.key),
+            levels=[levels],
+            recipe=recipe,
+            train_size=size,
+            work=work,
+            memory=memory,
+            resources=resources,
         )
 
 
@@ -95,7 +109,10 @@ def _check_distinct(factor: str, names: list[str]) -> None:
 
 
 def resolve(
-    sweep: Sweep, previous: Manifest | None = None, posts: Posts | None = None, locate: Callable[[str], Path] | None = None
+    sweep: Sweep,
+    previous: Manifest | None = None,
+    posts: Posts | None = None,
+    locate: Callable[[str], Path] | None = None,
 ) -> Plan:
     """`previous` is the results folder's manifest, whose pinned models and tuned cells carry over.
 
@@ -114,13 +131,20 @@ def resolve(
     for key, values in grid.settings.items():
         _check_distinct(key, [shown(value) for value in values])
     settings = [dict(zip(grid.settings, values, strict=True)) for values in itertools.product(*grid.settings.values())]
-    models = _resolved("model", grid.model, lambda x: [steps.model_step(x, sweep.training | s, assets) for s in settings])
+    models = _resolved(
+        "model", grid.model, lambda x: [steps.model_step(x, sweep.training | s, assets) for s in settings]
+    )
 
     posts = posts or read_posts(sweep.data, sweep.locate)
     with steps.field("metric"):
         metric = metric_named(sweep.metric, posts.classes)
     corpus = split_posts(posts, sweep.split)
-    factors = {"dataset": list(datasets), "model": list(models), "augmentation": list(augmentations), "balancing": list(balancings)}
+    factors = {
+        "dataset": list(datasets),
+        "model": list(models),
+        "augmentation": list(augmentations),
+        "balancing": list(balancings),
+    }
     factors |= {"cleaning": list(cleanings)} if "cleaning" in grid.model_fields_set else {}
     factors |= {key: [shown(value) for value in values] for key, values in grid.settings.items()}
     manifest = Manifest(
@@ -153,7 +177,9 @@ def with_settings(plan: Plan, base: Cell, settings: dict[str, Any]) -> Cell:
     assets.used = plan.manifest.assets
     model = steps.checked_model(base.recipe.model.name, base.recipe.model.options | settings, assets)
     changes = ",".join(f"{key}={shown(value)}" for key, value in sorted(settings.items()))
-    levels = {factor: shown(settings[factor]) if factor in settings else level for factor, level in base.levels[0].items()}
+    levels = {
+        factor: shown(settings[factor]) if factor in settings else level for factor, level in base.levels[0].items()
+    }
     levels["model"] = f"{levels['model']} tuned({changes})"
     cell = plan.cell(base.recipe.model_copy(update={"model": model}), levels, base.resources)
     return cell.model_copy(update={"tuned_from": base.id})
@@ -176,7 +202,9 @@ def stored_plan(store: Store) -> Plan:
     manifest = store.required_manifest()
     table = store.folder.read_table(corpus_file(manifest.corpus))
     if table is None:
-        raise InputError(f"{store.folder.path(corpus_file(manifest.corpus))} is missing or damaged; run the sweep file again")
+        raise InputError(
+            f"{store.folder.path(corpus_file(manifest.corpus))} is missing or damaged; run the sweep file again"
+        )
     return Plan(manifest, Corpus.from_table(table))
 
 
@@ -185,7 +213,11 @@ def named_steps(cells: Sequence[Cell]) -> dict[tuple[str, str], Step]:
     return {
         (kind, step.key): step
         for recipe in (cell.recipe for cell in cells)
-        for kind, group in (("dataset", [recipe.dataset]), ("model", [recipe.model]), ("augmentation", recipe.augmentation))
+        for kind, group in (
+            ("dataset", [recipe.dataset]),
+            ("model", [recipe.model]),
+            ("augmentation", recipe.augmentation),
+        )
         for step in group
     }
 

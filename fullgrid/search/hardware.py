@@ -65,7 +65,9 @@ class Hardware:
 def _smallest_card() -> int:
     command = ["nvidia-smi", "--query-gpu=memory.total", "--format=csv,noheader,nounits"]
     try:
-        return min(map(int, subprocess.run(command, capture_output=True, check=True, timeout=30).stdout.split())) * 2**20
+        return (
+            min(map(int, subprocess.run(command, capture_output=True, check=True, timeout=30).stdout.split())) * 2**20
+        )
     except (OSError, ValueError, subprocess.SubprocessError):
         return ASSUMED_CARD_BYTES
 
@@ -80,7 +82,11 @@ def survey() -> Hardware:
     running = [Nodes(node["Resources"].get("CPU", 0), node["Resources"].get("GPU", 0), 1) for node in alive]
     config = state.get_cluster_config()
     startable = [
-        Nodes(kind.resources.get("CPU", 0), kind.resources.get("GPU", 0), kind.max_count if kind.max_count >= 0 else _MOST_NODES)
+        Nodes(
+            kind.resources.get("CPU", 0),
+            kind.resources.get("GPU", 0),
+            kind.max_count if kind.max_count >= 0 else _MOST_NODES,
+        )
         for kind in (config.node_group_configs if config else [])
     ]
     probe = ray.remote(num_cpus=0)(_smallest_card)

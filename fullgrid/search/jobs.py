@@ -43,7 +43,9 @@ def submit(sweep: Sweep, address: str, out: str, race: bool) -> str:
     if not address.startswith(("http://", "https://")):
         raise InputError(f"submit takes the dashboard's address, such as http://127.0.0.1:8265, not {address}")
     if "://" not in out and not out.startswith(("/", "~")):
-        raise InputError(f"--out must be an object store or an absolute path on the head; Ray would delete {out} with the job")
+        raise InputError(
+            f"--out must be an object store or an absolute path on the head; Ray would delete {out} with the job"
+        )
     located: dict[str, Path] = {}
     posts = read_posts(sweep.data, sweep.locate)
     plan = resolve(sweep, posts=posts, locate=lambda given: located.setdefault(str(given), sweep.locate(given)))
@@ -52,7 +54,9 @@ def submit(sweep: Sweep, address: str, out: str, race: bool) -> str:
     code = pack({(kind, step.name) for (kind, _), step in named_steps(plan.manifest.cells).items()})
     files = {given: places[str(path)] for given, path in located.items() if str(path) in places}
     job = pickle.dumps(Job(sweep.model_copy(update={"data": None}), posts, code, files, out, race))
-    copies = {Path(source, name): Path(places[source], name) for source in local for name in local[source].files or [""]}
+    copies = {
+        Path(source, name): Path(places[source], name) for source in local for name in local[source].files or [""]
+    }
     if (size := len(job) + sum(path.stat().st_size for path in copies)) > MAX_JOB_BYTES:
         raise InputError(
             f"the sweep's files take {size / 2**20:,.0f} MB, and a Ray job carries at most {MAX_JOB_BYTES // 2**20} MB. "

@@ -30,7 +30,9 @@ def _is_own(module_name: str | None, home: str) -> bool:
     if package in (home, "__main__"):
         return True
     file = getattr(sys.modules.get(module_name or ""), "__file__", None)
-    return bool(file) and package != "fullgrid" and not str(file).startswith(_INSTALLED) and "-packages" not in str(file)
+    return (
+        bool(file) and package != "fullgrid" and not str(file).startswith(_INSTALLED) and "-packages" not in str(file)
+    )
 
 
 def _codes(code: CodeType) -> Iterator[CodeType]:
@@ -82,7 +84,9 @@ def _reach(function: Callable[..., Any]) -> tuple[list[str], set[str]]:
             texts.append(_text(value))
             pending += _used_by(value, home)
         elif own and is_code:
-            members = [m for name, m in vars(value).items() if inspect.isfunction(m) or not name.startswith(("__", "_abc"))]
+            members = [
+                m for name, m in vars(value).items() if inspect.isfunction(m) or not name.startswith(("__", "_abc"))
+            ]
             pending += [*members, *value.__bases__]
         elif is_code or isinstance(value, ModuleType):
             texts.append(value.__name__)
@@ -106,7 +110,9 @@ def _wrapped(value: Any) -> list[Any]:
         return [value.__func__]
     if callable(value) and inspect.isfunction(inner := getattr(value, "__wrapped__", None)):
         return [inner]
-    items = [*value, *value.values()] if isinstance(value, dict) else list(value) if isinstance(value, list | tuple) else []
+    items = (
+        [*value, *value.values()] if isinstance(value, dict) else list(value) if isinstance(value, list | tuple) else []
+    )
     return items if any(map(callable, items)) else []
 
 

@@ -22,10 +22,14 @@ def retrain(plan: Plan, store: Store, cell: Cell, stored: Run, address: str | No
         same_threads = task.shape._replace(cpus=stored.threads)
         task = dataclasses.replace(task, shape=same_threads) if work.hardware.slots(same_threads) else task
         queue = Queue([task], lambda _, outcome: outcomes.append(outcome))
-        work.work_through(queue, lambda: progress.show(lambda: Report(0, 1, note=f"it took {duration(stored.seconds)} before")))
+        work.work_through(
+            queue, lambda: progress.show(lambda: Report(0, 1, note=f"it took {duration(stored.seconds)} before"))
+        )
     run = outcomes[0].run
     if run.status == "failed":
         raise InputError(f"the retraining failed: {run.error}")
     if run.collapsed:
-        raise InputError("the retrained model collapsed to one class, so nothing was exported; choose another with --cell")
+        raise InputError(
+            "the retrained model collapsed to one class, so nothing was exported; choose another with --cell"
+        )
     return run, outcomes[0].files

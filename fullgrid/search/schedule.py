@@ -20,7 +20,12 @@ class Schedule:
         Within a seed, runs of one shape go together so that workers are reused, and the longest go first.
         """
         snapshot = Snapshot(self._store, self._manifest)
-        missing = [(cell, seed) for cell in self._cells for seed in snapshot.missing(cell) if (cell.id, seed) not in self._given]
+        missing = [
+            (cell, seed)
+            for cell in self._cells
+            for seed in snapshot.missing(cell)
+            if (cell.id, seed) not in self._given
+        ]
         if self._manifest.race:
             missing = self._of_this_round(snapshot, missing)
         self._given.update((cell.id, seed) for cell, seed in missing)

@@ -51,8 +51,12 @@ def session(plan: Plan, cells: Sequence[Cell], store: Store | None, address: str
         for step in (step for kind, step in steps if kind == "augmentation"):
             origins[step.key] = plan.origins(step)
             raw[step.key] = (
-                copies_of(step, plan, store, hardware, private) if store else plan.corpus.texts[origins[step.key]].tolist()
+                copies_of(step, plan, store, hardware, private)
+                if store
+                else plan.corpus.texts[origins[step.key]].tolist()
             )
-        wanted = {(key, *cell.recipe.cleaning) for cell in cells for key in ("", *(s.key for s in cell.recipe.augmentation))}
+        wanted = {
+            (key, *cell.recipe.cleaning) for cell in cells for key in ("", *(s.key for s in cell.recipe.augmentation))
+        }
         texts = {key: np.array(clean(raw[key[0]], key[1:]), object) for key in wanted}
         yield Session(hardware, Prepared(plan.corpus, plan.manifest.metric, targets, origins, texts, luggage), slots)

@@ -28,7 +28,9 @@ def field(name: str) -> Iterator[None]:
 
 
 def check_settings(keys: Collection[str], others: Collection[str] = ()) -> None:
-    known = {key: None for family in MODELS.entries.values() for key in family.options.model_fields if key != "checkpoint"}
+    known = {
+        key: None for family in MODELS.entries.values() for key in family.options.model_fields if key != "checkpoint"
+    }
     for key in keys:
         if key not in known:
             raise unknown("key", key, [*others, *known])
@@ -85,11 +87,15 @@ def model_step(level: Level, shared: dict[str, Any], assets: Assets) -> Step:
         try:
             own["checkpoint"] = assets.model(f"{level.name}@{revision}" if revision else level.name)
         except InputError as error:
-            raise InputError(f"{error}. Registered models: {listed(n for n in MODELS.entries if n != ENCODER)}") from None
+            raise InputError(
+                f"{error}. Registered models: {listed(n for n in MODELS.entries if n != ENCODER)}"
+            ) from None
         defaults = encoder_defaults(assets.used[own["checkpoint"]].config)
     family = MODELS[name]
     taken = {key: value for key, value in shared.items() if key in family.options.model_fields}
-    given = {key: None if key == "patience" and value == "none" else value for key, value in (defaults | taken | own).items()}
+    given = {
+        key: None if key == "patience" and value == "none" else value for key, value in (defaults | taken | own).items()
+    }
     return checked_model(name, given, assets)
 
 
@@ -99,7 +105,9 @@ def checked_model(name: str, given: dict[str, Any], assets: Assets) -> Step:
         config = assets.used[step.options["checkpoint"]].config
         longest = config.get("max_position_embeddings", -1) - 2 * ("roberta" in config.get("model_type", ""))
         if 0 < longest < step.options["max_length"]:
-            raise InputError(f"max_length is {step.options['max_length']}, but this model reads at most {longest} tokens")
+            raise InputError(
+                f"max_length is {step.options['max_length']}, but this model reads at most {longest} tokens"
+            )
     elif MODELS[name].built_in and step.options.get("embeddings"):
         step.options["embedding_size"] = vector_size(assets.used[step.options["embeddings"]].source)
     return step

@@ -97,9 +97,15 @@ def perform(prepared: Prepared, task: Task) -> Outcome:
         outcome.out_of_gpu_memory = bool(task.shape.gpus) and "out of memory" in str(error).lower()
         if "CUDA" in str(error) and task.shape.gpus and not outcome.out_of_gpu_memory:
             raise
-        outcome.run = task.record(status="failed", error=f"{type(error).__name__}: {error}", traceback=traceback.format_exc())
+        outcome.run = task.record(
+            status="failed", error=f"{type(error).__name__}: {error}", traceback=traceback.format_exc()
+        )
         outcome.probabilities = None
-    outcome.run.device, outcome.run.versions, outcome.run.finished = process.device_name(), process.versions(), time.time()
+    outcome.run.device, outcome.run.versions, outcome.run.finished = (
+        process.device_name(),
+        process.versions(),
+        time.time(),
+    )
     process.release_card()
     return outcome
 
@@ -130,7 +136,9 @@ def _scores_aside(prepared: Prepared, recipe: Recipe, predict: Predict) -> dict[
 def _predicted(predict: Predict, texts: np.ndarray, corpus: Corpus) -> np.ndarray:
     probabilities = np.asarray(predict(texts.tolist()), np.float32)
     if probabilities.shape != (len(texts), len(corpus.classes)):
-        raise ValueError(f"predict must give texts × classes probabilities, not an array of shape {probabilities.shape}")
+        raise ValueError(
+            f"predict must give texts × classes probabilities, not an array of shape {probabilities.shape}"
+        )
     if not np.isfinite(probabilities).all():
         raise FloatingPointError("the predictions are not finite")
     return probabilities

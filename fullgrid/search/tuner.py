@@ -153,6 +153,7 @@ def _fit(dispatcher: Dispatcher, collector: Collector) -> None:
     variables = {
         "TUNE_MAX_PENDING_TRIALS_PG": str(dispatcher.slots),
         "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+        "RAY_AIR_NEW_OUTPUT": "0",  # The newer display prints a banner even at verbose=0.
         "TUNE_DISABLE_SIGINT_HANDLER": "1",
         "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",
     }

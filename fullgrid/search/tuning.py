@@ -138,7 +138,9 @@ class Study:
         if not scored:
             raise InputError(f"no trial of {name} finished: {self.error or 'every one diverged'}")
         best = max((scored[key] for key in sorted(scored)), key=lambda trial: trial.score or 0)
-        say(f"{name}: {counted(len(self.trials), 'trial')}, {len(self.trials) - len(scored)} stopped early; best {best.settings}.")
+        say(
+            f"{name}: {counted(len(self.trials), 'trial')}, {len(self.trials) - len(scored)} stopped early; best {best.settings}."
+        )
         return best.settings
 
 

@@ -59,7 +59,9 @@ class Store:
     def refresh(self) -> dict[str, Stored]:
         """Bring `runs` and `damaged` up to date, opening only the files that are new or have changed."""
         known = self.runs or self._read_summary()
-        stamps = {info.base_name.removesuffix(".parquet"): _stamp(info) for info in self.folder.files("runs", ".parquet")}
+        stamps = {
+            info.base_name.removesuffix(".parquet"): _stamp(info) for info in self.folder.files("runs", ".parquet")
+        }
         runs = {key: known[key] for key, stamp in stamps.items() if key in known and known[key].stamp == stamp}
         new = [key for key in stamps if key not in runs]
         with ThreadPoolExecutor(2 if self.folder.local else 16) as pool:

@@ -91,11 +91,17 @@ class EncoderModel(NeuralModel):
         config = AutoConfig.from_pretrained(settings.checkpoint, trust_remote_code=False)
         config.num_labels, config.problem_type = n_classes, "single_label_classification"
         if settings.dropout is not None:
-            rates = [key for key, value in config.to_dict().items() if "dropout" in key and isinstance(value, float | int)]
+            rates = [
+                key for key, value in config.to_dict().items() if "dropout" in key and isinstance(value, float | int)
+            ]
             config.update(dict.fromkeys(rates, settings.dropout))
         torch.manual_seed(seed)
         model = AutoModelForSequenceClassification.from_pretrained(
-            settings.checkpoint, config=config, dtype=torch.float32, ignore_mismatched_sizes=True, trust_remote_code=False
+            settings.checkpoint,
+            config=config,
+            dtype=torch.float32,
+            ignore_mismatched_sizes=True,
+            trust_remote_code=False,
         )
         return cls.around(model, tokenizer, tokenise, settings.max_length)
 

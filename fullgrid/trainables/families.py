@@ -10,7 +10,14 @@ import numpy as np
 from pydantic import BaseModel
 
 from fullgrid.registry import Entry, Function, Registry, options_of
-from fullgrid.trainables.settings import CnnSettings, EncoderSettings, LinearSettings, WordSettings, encoder_shape
+from fullgrid.trainables.settings import (
+    CnnSettings,
+    EncoderSettings,
+    LinearSettings,
+    LstmSettings,
+    WordSettings,
+    encoder_shape,
+)
 from fullgrid.training_set import TrainingSet
 
 ENCODER = "encoder"
@@ -73,7 +80,7 @@ def _built_in(name: str, module: str, model: str, settings: type[BaseModel], gpu
 
 _built_in("linear", "linear", "LinearModel", LinearSettings, gpu=False, weights=10_000)
 _built_in("cnn", "words", "WordModel", CnnSettings, gpu=True, weights=120_000)
-_built_in("lstm", "words", "WordModel", WordSettings, gpu=True, weights=200_000)
+_built_in("lstm", "words", "WordModel", LstmSettings, gpu=True, weights=200_000)
 _built_in("bilstm_attention", "words", "WordModel", WordSettings, gpu=True, weights=900_000)
 _built_in(ENCODER, "encoder", "EncoderModel", EncoderSettings, gpu=True, weights=0)
 

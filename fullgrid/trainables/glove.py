@@ -30,7 +30,9 @@ def _vector(path: str, number: int, values: list[str]) -> np.ndarray:
     try:
         return np.array(values, np.float32)
     except ValueError:
-        raise InputError(f"{path}, line {number}: expected a word and its numbers, not {short(' '.join(values))!r}") from None
+        raise InputError(
+            f"{path}, line {number}: expected a word and its numbers, not {short(' '.join(values))!r}"
+        ) from None
 
 
 @functools.lru_cache(maxsize=16)

@@ -54,7 +54,9 @@ class LinearModel:
     def save(self, folder: Path) -> None:
         terms = self.vectorizer.get_feature_names_out().tolist()
         (folder / "terms.json").write_text(json.dumps({"ngrams": self.vectorizer.ngram_range[1], "terms": terms}))
-        save_file({"idf": self.vectorizer.idf_, "weights": self.weights, "bias": self.bias}, folder / "model.safetensors")
+        save_file(
+            {"idf": self.vectorizer.idf_, "weights": self.weights, "bias": self.bias}, folder / "model.safetensors"
+        )
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -30,7 +30,9 @@ def loss_of(logits: Tensor, mass: Tensor) -> Tensor:
 def learning_rates(steps: int, settings: LoopSettings) -> np.ndarray:
     """Linear warm-up, then linear decay."""
     warmup, step = math.ceil(steps * settings.warmup), np.arange(steps)
-    return settings.learning_rate * np.where(step < warmup, step / max(1, warmup), (steps - step) / max(1, steps - warmup))
+    return settings.learning_rate * np.where(
+        step < warmup, step / max(1, warmup), (steps - step) / max(1, steps - warmup)
+    )
 
 
 def stepper(network: Network, settings: LoopSettings, graphs: bool = False) -> Callable[[float, list[Tensor]], Tensor]:

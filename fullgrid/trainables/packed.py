@@ -46,7 +46,9 @@ def _layers(model: Any) -> list[Layer]:
     if config.model_type == "albert":
         depth, groups = config.num_hidden_layers, encoder.albert_layer_groups
         return [
-            Layer(x.attention, x.attention.dense, x.attention.LayerNorm, x.ffn, x.ffn_output, x.full_layer_layer_norm, 0)
+            Layer(
+                x.attention, x.attention.dense, x.attention.LayerNorm, x.ffn, x.ffn_output, x.full_layer_layer_norm, 0
+            )
             for i in range(depth)
             for x in groups[int(i / (depth / len(groups)))].albert_layers
         ]
@@ -71,7 +73,9 @@ def _first_fit(lengths: list[int], width: int) -> tuple[np.ndarray, int]:
     for post in sorted(range(len(lengths)), key=lambda post: -lengths[post]):
         room = width - lengths[post]
         # No row has space for a post of over half the width, since longer posts came first.
-        row = next((r for r, n in enumerate(filled) if n <= room), len(filled)) if room >= lengths[post] else len(filled)
+        row = (
+            next((r for r, n in enumerate(filled) if n <= room), len(filled)) if room >= lengths[post] else len(filled)
+        )
         if row == len(filled):
             filled.append(0)
         starts[post] = row * width + filled[row]

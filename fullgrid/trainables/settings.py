@@ -36,6 +36,10 @@ class WordSettings(LoopSettings):
     embeddings: FileSource = None
 
 
+class LstmSettings(WordSettings):
+    dropout: float = Field(0.4, ge=0, lt=1)
+
+
 class CnnSettings(WordSettings):
     learning_rate: float = Field(2e-3, gt=0)
 

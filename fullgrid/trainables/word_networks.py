@@ -27,6 +27,9 @@ class Cnn(WordNetwork):
         super().__init__(table, rate)
         self.convolutions = nn.ModuleList(nn.Linear(3 * width, HIDDEN) for width in (table.shape[1], HIDDEN, HIDDEN))
         self.dense, self.head = nn.Linear(HIDDEN, HIDDEN), nn.Linear(HIDDEN, n_classes)
+        for layer in (*self.convolutions, self.dense):  # Torch's own start fades through four layers, and collapses.
+            nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
+            nn.init.zeros_(layer.bias)
 
     def collate(self, posts: Sequence[np.ndarray]) -> list[np.ndarray]:
         lengths = np.array([len(post) for post in posts])
@@ -53,7 +56,8 @@ class Cnn(WordNetwork):
 
 def _maximum(rows: Tensor, places: Tensor) -> Tensor:
     """For each line of `places`, the elementwise maximum of those rows."""
-    return nn.functional.embedding_bag(places, rows.float(), mode="max")
+    image = take(rows, places)[None].permute(0, 3, 1, 2)  # Channels-last pooling is the quickest maximum, both ways.
+    return nn.functional.max_pool2d(image, (1, places.shape[1])).permute(0, 2, 3, 1).flatten(0, 2)
 
 
 class Recurrent(WordNetwork):
@@ -118,4 +122,8 @@ class BilstmAttention(Recurrent):
         return (weights * x).sum(0)
 
 
-NETWORKS: dict[str, type[Cnn | Lstm | BilstmAttention]] = {"cnn": Cnn, "lstm": Lstm, "bilstm_attention": BilstmAttention}
+NETWORKS: dict[str, type[Cnn | Lstm | BilstmAttention]] = {
+    "cnn": Cnn,
+    "lstm": Lstm,
+    "bilstm_attention": BilstmAttention,
+}

@@ -77,4 +77,6 @@ class WordModel(NeuralModel):
         name, vocabulary = saved["network"], saved["vocabulary"]
         network = NETWORKS[name](state["table"], len(state["head.bias"]), 0.0)
         network.load_state_dict(state)
-        return cls(network.to(device()), _numbering(vocabulary, _split), saved["max_length"], name=name, vocabulary=vocabulary)
+        return cls(
+            network.to(device()), _numbering(vocabulary, _split), saved["max_length"], name=name, vocabulary=vocabulary
+        )

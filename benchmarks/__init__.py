@@ -1,0 +1,1 @@
+"""fullgrid beside its peers. Run `python -m benchmarks --help` from the repository's root."""

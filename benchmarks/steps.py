@@ -1,0 +1,97 @@
+"""A training step of real encoders on the CPU: fullgrid, Trainer on the same batches, and the matrix-product rate."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import AutoModelForSequenceClassification, PrinterCallback, Trainer, TrainerCallback
+
+from benchmarks.common import corpus_of, data_block, model_folder
+from benchmarks.peer_sweep import trainer_arguments
+from fullgrid.search.hardware import Shape
+from fullgrid.search.process import settle
+from fullgrid.trainables.embedding import cut_embedding
+from fullgrid.trainables.encoder import EncoderModel
+from fullgrid.trainables.loop import stepper
+from fullgrid.trainables.network import on_device
+from fullgrid.trainables.settings import EncoderSettings
+
+MODELS = {
+    "sentence-transformers/all-MiniLM-L6-v2": 12,
+    "google-bert/bert-base-cased": 4,
+    "FacebookAI/roberta-base": 4,
+    "albert/albert-base-v2": 4,
+}
+"""With how many steps to time, after one to warm up."""
+
+
+class Clock(TrainerCallback):
+    def __init__(self) -> None:
+        self.times: list[float] = []
+
+    def on_step_end(self, *_: Any, **__: Any) -> None:
+        self.times.append(time.perf_counter())
+
+
+def matrix_rate(tokens: int, hidden: int) -> float:
+    """FLOP/s of the model's largest product, at its best of several tries."""
+    left, right, out = torch.randn(tokens, hidden), torch.randn(hidden, 4 * hidden), torch.empty(tokens, 4 * hidden)
+    times = [time.perf_counter() for _ in range(21) if torch.mm(left, right, out=out) is not None]
+    return 8 * tokens * hidden**2 / min(np.diff(times))
+
+
+def time_side(side: str, name: str) -> None:
+    """Print seconds per step; for fullgrid also the share of the matrix-product rate."""
+    corpus, steps = corpus_of(data_block("davidson")), MODELS[name]
+    settings = EncoderSettings(checkpoint=model_folder(name))
+    ours = EncoderModel.fresh(settings, 3, 0)
+    order = np.random.default_rng(0).permutation(corpus.rows("train"))
+    posts, labels = ours.framed(ours.tokenise(corpus.texts[order].tolist())), corpus.labels[order]
+    if side == "trainer":
+        rows = [{"input_ids": post.tolist(), "label": int(label)} for post, label in zip(posts, labels, strict=True)]
+        model, clock = AutoModelForSequenceClassification.from_pretrained(settings.checkpoint, num_labels=3), Clock()
+        with tempfile.TemporaryDirectory() as folder:
+            arguments = trainer_arguments(folder, max_steps=steps + 1, train_sampling_strategy="sequential")
+            trainer = Trainer(model, arguments, train_dataset=rows, processing_class=ours.tokenizer, callbacks=[clock])
+            trainer.remove_callback(PrinterCallback)
+            trainer.train()
+        print(np.diff(clock.times).mean())
+        return
+    settle(Shape(os.cpu_count() or 1, 0))
+    times, config = [], ours.network.config
+    with cut_embedding(ours.network.model, posts, settings):
+        step = stepper(ours.network.train(), settings)
+        for start in range(0, 32 * (steps + 1), 32):
+            mass = np.eye(3, dtype=np.float32)[labels[start : start + 32]]
+            step(1e-5, [on_device(mass), *ours.network.inputs(posts[start : start + 32])])
+            times.append(time.perf_counter())
+    seconds, tokens = np.diff(times).mean(), sum(map(len, posts[32 : 32 * (steps + 1)])) / steps
+    layer = 6 * tokens * (4 * config.hidden_size**2 + 2 * config.hidden_size * config.intermediate_size)
+    rate, depth = matrix_rate(round(tokens), config.hidden_size), config.num_hidden_layers
+    # The last layer sees one token a post, so it does 32 / tokens of a layer's work.
+    print(seconds, rate, layer * depth / seconds / rate, layer * (depth - 1 + 32 / tokens) / seconds / rate)
+
+
+def main() -> None:
+    for name in MODELS:
+        ours, theirs = (
+            subprocess.run(
+                [sys.executable, "-m", __spec__.name, side, name], capture_output=True, check=True, text=True
+            ).stdout
+            for side in ("fullgrid", "trainer")
+        )
+        seconds, rate, nominal, done = map(float, ours.split())
+        print(
+            f"{name:40} fullgrid {1000 * seconds:5.0f} ms  Trainer {1000 * float(theirs):5.0f} ms  {float(theirs) / seconds:.2f}×  "
+            f"of {rate / 1e9:.0f} GFLOP/s: {nominal:.0%} by every layer's products, {done:.0%} by those really made",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    time_side(*sys.argv[1:]) if sys.argv[1:] else main()

@@ -1,0 +1,177 @@
+import json
+
+import numpy as np
+import pytest
+from sklearn.metrics import f1_score
+
+import fullgrid
+from fullgrid.analysis.bootstrap import RESAMPLES, post_weights, resampled_means
+from fullgrid.analysis.effects import Cube, _term
+from tests.support import cli, simulate
+
+GRID = {"model": ["a", "b"], "augmentation": ["none", "tfidf"], "balancing": ["none", "weights", "oversample"]}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    def skill(levels, seed):
+        return {
+            "top": 2.5,
+            "close": 2.48,
+            "poor": 1.2,
+            "shaky": 0 if seed == 0 else 2.4,
+            "late": None if seed else 2,
+            "never": "fail",
+        }[levels["model"]]
+
+    out = tmp_path_factory.mktemp("ranked")
+    simulate(out, {"model": ["poor", "close", "top", "shaky", "late", "never"]}, skill, seeds=6)
+    return out
+
+
+def test_the_table_has_its_columns_and_verdicts(folder):
+    table = fullgrid.load(folder).table().set_index("model")
+    rest = "n collapsed mean std median max ci_low ci_high p p_adjusted gap_low gap_high verdict test_mean"
+    assert list(table.columns) == ["rank", "dataset", "augmentation", "balancing", *rest.split()]
+    assert sorted(table["verdict"][["top", "close"]]) == ["best", "not ruled out"]
+    assert table["verdict"][["poor", "shaky", "late"]].tolist() == ["worse", "not ruled out", "too few seeds"]
+    assert (table["collapsed"]["shaky"], table["median"]["shaky"] > table["mean"]["shaky"]) == (1, True)
+    assert table["gap_low"]["poor"] < table["mean"].max() - table["mean"]["poor"] < table["gap_high"]["poor"]
+    assert all(
+        words in table.attrs["caption"]
+        for words in ("no: 300, yes: 100", "lazy classifier scores 42.9", "11 runs missing")
+    )
+
+
+def test_a_gap_that_other_posts_could_undo_is_worse_only_on_these_posts(tmp_path):
+    results = simulate(
+        tmp_path,
+        {"model": ["a", "b"]},
+        lambda levels, _: 2 + 0.12 * (levels["model"] == "a"),
+        seeds=150,
+        posts=40,
+        seed_noise=0,
+    )
+    assert results.table()["verdict"].tolist() == ["best", "worse on these posts"]
+
+
+@pytest.mark.parametrize("classes", ["ab", "abc"])
+def test_the_bootstrap_equals_resampling_posts_one_by_one(tmp_path, classes):
+    results = simulate(tmp_path, {}, lambda *_: 1.5, seeds=1, posts=50, classes=classes)
+    said = results.predictions(results.runs["run_id"][0]).query("part == 'test'")
+    weights = post_weights(results.snapshot.labels["test"])
+    expected = [f1_score(said["label"], said["predicted"], average="macro", sample_weight=w) for w in weights.T[:20]]
+    assert weights.sum(0).tolist() == [50] * RESAMPLES
+    assert resampled_means(results.snapshot, results.snapshot.grid, "macro_f1", "test")[0, :20] == pytest.approx(
+        expected, abs=1e-6
+    )
+
+
+def test_the_command_line_shows_what_the_api_returns(folder):
+    shown = cli(
+        "table",
+        folder,
+        "--metric",
+        "ROC_AUC",
+        "--on",
+        "test",
+        "--where",
+        "model=poor",
+        "--where",
+        "model=TOP",
+        "--format",
+        "json",
+    )
+    table = fullgrid.load(folder).table("roc_auc", "test", {"model": ["poor", "top"]})
+    assert [(row["model"], row["gap_low"]) for row in json.loads(shown.out)] == list(
+        zip(["top", "poor"], table["gap_low"], strict=True)
+    )
+    assert "6 runs of never failed: ValueError" in cli("status", folder).out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["table", "--where", "modle=a"], "unknown factor 'modle'"),
+        (["table", "--where", "model=x"], "valid choices: poor, close"),
+        (["table", "--metric", "f2"], "unknown metric"),
+        (["table", "--alpha", "5"], "between 0 and 1"),
+        (["compare", "1", "9"], "no rank 9"),
+        (["compare", "1", "dataset=majority"], "names 6 cells, not one; also give model"),
+        (["compare", "1", "model=never"], "no finished run"),
+        (["effects"], "seed 0 is missing from 1 cell, such as model=never"),
+        (["greedy"], "first stage lacks 1 cell"),
+        (["query", "DROP TABLE runs"], "read-only"),
+        (["query", "SELECT 1; SELECT 2"], "one SELECT"),
+        (["query", "SELECT nope FROM runs"], "nope"),
+    ],
+)
+def test_bad_questions_get_one_message(folder, arguments, message):
+    code, out, err = cli(arguments[0], folder, *arguments[1:])
+    assert (code, out, message in err) == (2, "", True), err
+
+
+def test_compare(folder):
+    results = fullgrid.load(folder)
+    assert results.compare("model=top", {"model": "poor"})["verdict"][0] == "better"
+    assert results.compare("model=poor", 1)["verdict"][0] == "not shown to be better"
+    published = results.compare(1, "mean=73.1,std=0.5,n=10", on="test").iloc[0]
+    assert (published["mean_b"], published["std_b"], np.isnan(published["gap_low"])) == (
+        pytest.approx(0.731),
+        0.005,
+        True,
+    )
+    assert published["p"] < 0.001
+
+
+def test_sql_sees_the_three_tables_and_no_file(folder, tmp_path):
+    results = fullgrid.load(folder)
+    sql = "SELECT avg((label = predicted)::int) AS found, any_value(test_accuracy) AS stored FROM predictions JOIN runs USING (run_id) WHERE part = 'test' GROUP BY run_id"
+    accuracy = results.query(sql)
+    assert len(accuracy) == 25
+    assert accuracy["found"].tolist() == pytest.approx(accuracy["stored"].tolist())
+    assert results.query("SELECT model FROM cells ORDER BY rank")["model"].tolist() == results.table()["model"].tolist()
+    (tmp_path / "other.csv").write_text("a\n1")
+    with pytest.raises(fullgrid.InputError, match="disabled"):
+        results.query(f"SELECT * FROM read_csv('{tmp_path}/other.csv')")
+
+
+def test_a_planted_interaction_is_found_and_greed_misses_it(tmp_path):
+    def skill(levels, _):
+        return (
+            1.5 + 0.3 * (levels["model"] == "a") + 1.2 * ((levels["model"], levels["augmentation"]) == ("b", "tfidf"))
+        )
+
+    results = simulate(tmp_path, GRID, skill)
+    effects = results.effects()
+    assert set(effects.query("kind == 'pair' and verdict == 'matters'")["term"]) == {"model × augmentation"}
+    assert effects["share"].sum() == pytest.approx(1)
+    full, greedy = results.greedy().to_dict("records")
+    assert (full["model"], full["runs"], greedy["model"], greedy["verdict"]) == ("b", 60, "a", "greedy lost")
+    assert greedy["rank"] > 3 and greedy["runs"] in (25, 35) and greedy["gap_low"] > 0
+
+
+def test_with_no_interaction_none_is_reported(tmp_path):
+    def skill(levels, seed):
+        if seed == 4 and levels["balancing"] == "weights":
+            return None
+        return (
+            1.5
+            + 0.3 * (levels["model"] == "a")
+            + 0.2 * (levels["augmentation"] == "tfidf")
+            + 0.1 * (levels["epochs"] == "3")
+        )
+
+    results = simulate(tmp_path, GRID | {"epochs": ["2", "3"]}, skill)
+    assert set(results.effects().query("verdict == 'matters'")["term"]) == {"model", "augmentation", "epochs"}
+    assert "the 4 seeds that all have finished" in results.effects().attrs["caption"]
+    assert results.greedy()["verdict"][1] in ("same pick", "no loss shown")
+    assert results.table(by="model", top=2)["model"].tolist() == ["a", "a", "b", "b"]
+
+
+def test_the_effect_test_holds_its_level_with_unequal_variances_and_shared_runs():
+    rng, places = np.random.default_rng(0), np.array([[0, 0, 0], [1, 2, 3], [4, 5, 6]])
+    spread = np.array([3, 0, 0.2, 1, 1, 5, 0.5])[:, None]
+    grids = [Cube({"x": list("abc"), "y": list("abc")}, places, spread * rng.normal(size=(7, 6))) for _ in range(600)]
+    for term in [("x",), ("x", "y")]:
+        assert 0.02 < np.mean([_term(grid, term)[1] < 0.05 for grid in grids]) < 0.08

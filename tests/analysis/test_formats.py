@@ -1,0 +1,72 @@
+import csv
+import io
+import json
+import shutil
+import subprocess
+
+import pytest
+from markdown_it import MarkdownIt
+
+from tests.support import cli, simulate
+
+NAMES = ["<script>alert(1)</script>", "=1+1", "50%_&", "a|b *c* _d_ [e](f)", "\\input{x}$^~#", "\x1b[2Jé"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    out = tmp_path_factory.mktemp("names")
+    simulate(
+        out,
+        {"model": NAMES, "epochs": list("12345678")},
+        lambda levels, _: 1 + NAMES.index(levels["model"]) / 3,
+        seeds=3,
+        posts=50,
+        classes=NAMES[:3],
+    )
+    return out
+
+
+def table(folder, format, *options):
+    return cli("table", folder, "--format", format, *options).out
+
+
+def test_json_is_exact_and_csv_has_no_formulas(folder):
+    assert {row["model"] for row in json.loads(table(folder, "json"))} == set(NAMES)
+    assert {row["model"] for row in csv.DictReader(io.StringIO(table(folder, "csv")))} == {*NAMES, "'=1+1"} - {"=1+1"}
+    assert cli("query", folder, "SELECT -1 AS \"=x\", '@a' AS b", "--format", "csv").out == "'=x,b\n-1,'@a\n"
+
+
+def test_text_cannot_drive_the_terminal(folder):
+    assert "\x1b" not in table(folder, "text")
+    assert "\\x1b[2J" in table(folder, "text")
+
+
+def test_markdown_renders_names_as_text(folder):
+    tokens = MarkdownIt("commonmark").enable("table").parse(table(folder, "markdown"))
+    inline = [token.children for token in tokens if token.type == "inline"]
+    assert {child.type for children in inline for child in children} == {"text"}
+    assert set(NAMES[:5]) <= {children[0].content for children in inline if children}
+
+
+@pytest.mark.skipif(not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs pdflatex and pdftotext")
+def test_latex_compiles_with_names_as_text(folder, tmp_path):
+    tables = [
+        table(folder, "latex", "--by", "model", "--top", "1"),
+        table(folder, "latex"),
+        cli("effects", folder, "--format", "latex").out,
+    ]
+    preamble = r"\documentclass{article}\usepackage{booktabs,graphicx,longtable}\begin{document}"
+    (tmp_path / "paper.tex").write_text("\n".join([preamble, *tables, r"\end{document}"]))
+    subprocess.run(
+        ["pdflatex", "-halt-on-error", "-no-shell-escape", "paper.tex"],
+        cwd=tmp_path,
+        check=True,
+        capture_output=True,
+        timeout=120,
+    )
+    text = subprocess.run(
+        ["pdftotext", "paper.pdf", "-"], cwd=tmp_path, check=True, capture_output=True, text=True
+    ).stdout
+    assert all(
+        words in text for words in ("<script>alert(1)</script>", "=1+1", "50%", "input{x}", "Holm-adjusted", "±", "‡")
+    )

@@ -1,0 +1,170 @@
+import functools
+import hashlib
+import http.server
+import threading
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fullgrid import InputError, Votes
+from fullgrid.datasets import presets
+from fullgrid.datasets.agreement import agreement
+from fullgrid.datasets.corpus import majority_labels
+from fullgrid.datasets.reading import read_posts
+from fullgrid.datasets.variants import targets_of
+from fullgrid.sweep import Data
+
+
+def read(columns, **keys):
+    return read_posts(Data(path=pd.DataFrame(columns), **keys))
+
+
+def test_the_shapes_of_labels_agree():
+    by_vote = {"id": list("11122"), "text": list("xxxyy"), "label": list("abbaa"), "who": list("pqrpq")}
+    shapes = [
+        read(by_vote, id="id"),
+        read(by_vote, annotator="who"),
+        read({"text": ["x", "y"], "b": [2, None], "a": [1, 2]}, votes=["b", "a"]),
+        read({"text": ["x", "y"], "p": ["a", "a"], "q": ["b", "a"], "r": ["b", "NA"]}, raters=["p", "q", "r"]),
+    ]
+    for posts in shapes:
+        assert (posts.classes, posts.texts.tolist(), posts.votes.tolist()) == (["a", "b"], ["x", "y"], [[1, 2], [2, 0]])
+    assert shapes[1].annotators == shapes[3].annotators == {"p": 2, "q": 2, "r": 1}
+
+
+def test_any_of():
+    posts = read(
+        {"text": list("wxyz"), "hd": [0, 1, "FALSE", ""], "cv": ["0.0", 0, "yes", ""]}, label={"any_of": ["hd", "cv"]}
+    )
+    assert (posts.classes, posts.votes.argmax(1).tolist()) == (["0", "1"], [0, 1, 1])
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        (["Hate", "hate ", "Hate", "no"], ["Hate", "no"]),
+        (["1", "1.0", "TRUE", "false"], ["0", "1"]),
+        (["10", "10,0", "+10", "-0"], ["0", "10"]),
+    ],
+)
+def test_spellings_of_a_label_are_one_class(labels, classes):
+    posts = read({"text": list("wxyz"), "label": labels})
+    assert (posts.classes, sorted(posts.votes.sum(0))) == (classes, [1, 3])
+
+
+def test_what_is_left_out_is_counted_aloud(capsys):
+    posts = read(
+        {"text": ["a", "", "c", "d", "e"], "label": ["Hate", "ok", "", "other", "OK"]},
+        map={"hate": 1, "ok": 0, "other": None},
+    )
+    assert (posts.classes, posts.texts.tolist()) == (["0", "1"], ["a", "e"])
+    said = capsys.readouterr().err
+    assert all(words in said for words in ("1 row with no text (row 2)", "1 row with no label (row 3)", "drops 1 vote"))
+
+
+def test_ids_are_text():
+    assert read({"id": ["007", "7"], "text": ["x", "y"], "label": ["a", "b"]}, id="id").ids.tolist() == ["007", "7"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "keys", "message"),
+    [
+        (
+            {"id": [1, 1], "text": ["x", "y"], "label": ["a", "b"]},
+            {"id": "id"},
+            "the id '1' has two texts, in rows 1 and 2",
+        ),
+        (
+            {"id": [1, None], "text": ["x", "y"], "label": ["a", "b"]},
+            {"id": "id"},
+            "row 2 has a text but nothing in the id",
+        ),
+        ({"text": ["x"], "a": [0.5], "b": [1]}, {"votes": ["a", "b"]}, "expected a number of votes, not '0.5'"),
+        ({"text": ["x"], "label": ["hate"]}, {"map": {"haet": 1}}, "unknown label 'haet'"),
+        ({"text": ["x" * 100_001], "label": ["a"]}, {}, "the limit is 100,000"),
+        ({"text": ["x"] * 201, "label": range(201)}, {}, "the limit is 200 classes"),
+    ],
+)
+def test_errors_say_what_is_wrong(columns, keys, message):
+    with pytest.raises(InputError, match=message):
+        read(columns, **keys)
+
+
+def test_a_tie_goes_to_the_rarer_class():
+    assert majority_labels(np.array([[1, 1, 0], [9, 0, 0], [0, 2, 2], [2, 0, 1]])).tolist() == [1, 0, 1, 0]
+
+
+def test_agreement_and_soft_variants():
+    counts = np.array([[3, 1], [2, 1], [0, 2]])
+    votes = Votes(list("xyz"), counts, majority_labels(counts), ["a", "b"])
+    assert targets_of("agreement", {"min": 0.75}, votes).tolist() == [[1, 0], [0, 0], [0, 1]]
+    assert targets_of("soft", {}, votes)[0].tolist() == [0.75, 0.25]
+
+
+@pytest.mark.parametrize(
+    ("file", "keys", "sizes", "variants", "kappas"),
+    [
+        (
+            "ghc/annotations_sample.tsv",
+            {"preset": "ghc"},
+            (3000, 12278),
+            [[2689, 311], [1973, 55], [1973, 311]],
+            (0.2749, 0.6640),
+        ),
+        (
+            "davidson/labeled_data.csv",
+            {"preset": "davidson"},
+            (24783, 80383),
+            [[1430, 4163, 19190], [263, 2872, 14347], [1430, 4163, 14347]],
+            (0.5406, 0.7174),
+        ),
+        (
+            "hatecheck/test_suite_annotations.csv",
+            {"text": "test_case", "raters": [f"label_{n}" for n in range(1, 11)]},
+            (3728, 18640),
+            [[2563, 1165], [2468, 1017], [2468, 1165]],
+            (0.9390, 0.9479),
+        ),
+    ],
+)
+def test_reference_counts_and_agreement(real_data, file, keys, sizes, variants, kappas):
+    posts = read_posts(Data(path=real_data / file, **keys))
+    votes = Votes(posts.texts.tolist(), posts.votes, majority_labels(posts.votes), posts.classes)
+    assert (len(posts.ids), posts.votes.sum()) == sizes
+    assert [
+        targets_of(name, {}, votes).sum(0).tolist() for name in ("majority", "consensus", "consensus_extended")
+    ] == variants
+    assert agreement(posts.votes)[1:] == pytest.approx(kappas, abs=5e-5)
+
+
+@pytest.mark.parametrize(
+    ("file", "keys", "size"),
+    [
+        ("ghc/ghc_train.tsv", {"label": {"any_of": ["hd", "cv"]}}, 22036),
+        ("ghc/ghc_test.tsv", {"label": {"any_of": ["hd", "cv"]}}, 5510),
+        ("stormfront/stormfront.csv", {"id": "file_id"}, 10944),
+        ("hatecheck/test_suite_cases.csv", {"text": "test_case", "label": "label_gold"}, 3728),
+    ],
+)
+def test_the_other_real_files_load_as_they_are(real_data, file, keys, size):
+    assert len(read_posts(Data(path=real_data / file, **keys)).ids) == size
+
+
+def test_a_preset_is_downloaded_checked_and_cached(tmp_path, monkeypatch):
+    (tmp_path / "posts.csv").write_bytes(content := b"text,label\nx,a\ny,b\n")
+    server = http.server.HTTPServer(
+        ("127.0.0.1", 0), functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    )
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    url, checksum = f"http://127.0.0.1:{server.server_port}/posts.csv", hashlib.sha256(content).hexdigest()
+    for name, sha256 in {"good": checksum, "bad": "0" * 64, "later": checksum}.items():
+        monkeypatch.setitem(presets.PRESETS, name, presets.Preset({}, "By us", f"{name}.csv", url, sha256))
+    assert read_posts(Data(preset="good")).credit == "By us"
+    with pytest.raises(InputError, match="checksum"):
+        read_posts(Data(preset="bad"))
+    server.shutdown()
+    server.server_close()
+    assert read_posts(Data(preset="good")).texts.tolist() == ["x", "y"]
+    with pytest.raises(InputError, match=rf"could not get {url}.*save it as .*later\.csv"):
+        read_posts(Data(preset="later"))

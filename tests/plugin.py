@@ -1,0 +1,108 @@
+"""A user's own code, as the tests register it: quick models that can be told to misbehave.
+
+Misbehaviour is switched by files in the folder that FULLGRID_TEST_SWITCHES names, so it is no part of a run's id.
+"""
+
+import json
+import os
+import signal
+import time
+from pathlib import Path
+
+import numpy as np
+
+import fullgrid
+
+
+def _switch(name):
+    return Path(os.environ.get("FULLGRID_TEST_SWITCHES", "/nonexistent"), name)
+
+
+def _once(name):
+    try:
+        _switch(name).unlink()
+    except FileNotFoundError:
+        return False
+    return True
+
+
+class Guess:
+    def __init__(self, skill, seed):
+        self.skill, self.seed = skill, seed
+
+    def predict(self, texts):
+        noise = np.random.default_rng([self.seed, int(1000 * self.skill)]).normal(size=len(texts))
+        bad = 1 / (1 + np.exp(-noise - self.skill * np.array([1 if "zebra" in text else -1 for text in texts])))
+        return np.stack([bad, 1 - bad], axis=1)
+
+    def save(self, folder):
+        (folder / "guess.json").write_text(json.dumps([self.skill, self.seed]))
+
+    @classmethod
+    def load(cls, folder):
+        return cls(*json.loads((folder / "guess.json").read_text()))
+
+
+@fullgrid.register_model("quick", load=Guess.load, gpu=True)
+def quick(data, skill: float = 1.0, pause: float = 0.0, epochs: int = 1):
+    import ray
+
+    if _switch("").is_dir():
+        cards = ray.get_runtime_context().get_assigned_resources().get("GPU", 0)
+        entry = {
+            "seed": data.seed,
+            "skill": skill,
+            "pid": os.getpid(),
+            "node": ray.get_runtime_context().get_node_id(),
+            "gpus": cards,
+        }
+        with _switch("log").open("a") as log:
+            log.write(json.dumps(entry) + "\n")
+    if data.seed == 1 and _once("die"):
+        os.kill(os.getpid(), signal.SIGKILL)
+    if data.seed == 1 and _once("card_full"):
+        raise RuntimeError("CUDA out of memory. Tried to allocate 2.00 GiB")
+    if data.seed == 1 and _switch("hoard").exists():
+        size = int(_switch("hoard").read_text())
+        if _once("hoard"):
+            hoard = np.ones(size, np.uint8)
+            time.sleep(60)
+            raise RuntimeError(f"Ray let {len(hoard)} bytes pass")
+    if data.seed == 1 and _switch("raise").exists():
+        raise ValueError("told to \x1b[2J fail")
+    time.sleep(pause)
+    model = Lost() if _switch("collapse").exists() else Guess(skill, data.seed)
+    for _ in range(epochs if data.check else 0):
+        data.check(model.predict)
+    return model
+
+
+@fullgrid.register_model("broken")
+def broken(data):
+    raise ImportError("no module named spacy")
+
+
+class Lost:
+    def predict(self, texts):
+        return np.full((len(texts), 2), np.nan)
+
+
+@fullgrid.register_model("diverging")
+def diverging(data):
+    return Lost()
+
+
+@fullgrid.register_model("spy")
+def spy(data, patience: int | None = None, to: str = ""):
+    Path(to, f"{os.getpid()}-{time.time_ns()}.json").write_text(json.dumps({"texts": data.texts, "patience": patience}))
+    return Guess(1.0, data.seed)
+
+
+@fullgrid.register_augmentation("echo", random=False, batch_size=50)
+def echo(batch):
+    return ["?!" if "zebra" in text else f"{text} again" for text in batch.texts]
+
+
+@fullgrid.register_variant("short", needs_votes=False)
+def short(votes, most: int = 40):
+    return np.array([len(text) <= most for text in votes.texts])

@@ -1,0 +1,152 @@
+"""The command line in a process of its own, with its private Ray, being interrupted."""
+
+import contextlib
+import errno
+import ipaddress
+import os
+import shlex
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+import fullgrid
+from fullgrid.store import Store
+from tests.support import cli, finish, scores, stamps, start, wait_for, write_sweep
+
+GRID = {"model": [{"name": "quick", "pause": 0.3}], "skill": [1, 2]}
+
+
+def family(process):
+    return psutil.Process(process.pid).children(recursive=True)
+
+
+def gone(processes):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        for process in list(processes):
+            processes.remove(process)
+            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                processes.append(process)
+    return not processes
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory, installed_plugin):
+    folder = tmp_path_factory.mktemp("undisturbed")
+    sweep = write_sweep(folder, grid=GRID, seeds=16)
+    assert finish(start("run", sweep, "--out", folder / "out", env=installed_plugin)).code == 0
+    return sweep, scores(fullgrid.load(folder / "out"))
+
+
+def test_signals_lose_nothing_and_leave_nothing_behind(tmp_path, undisturbed, installed_plugin):
+    (sweep, expected), out, kept = undisturbed, tmp_path / "my results", {}
+    for sent in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
+        process = start(
+            "run",
+            sweep,
+            "--out",
+            out,
+            env=installed_plugin,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        wait_for(lambda known=kept: len(stamps(out)) >= len(known) + 2)
+        children = family(process)
+        process.send_signal(sent)
+        code, _, err = finish(process)
+        wait_for(lambda left=children: gone(left), 60)
+        assert code not in (0, 1) and "Traceback" not in err, err
+        if sent == signal.SIGINT:
+            assert (code, shlex.split(err.splitlines()[-1])) == (
+                130,
+                ["fullgrid", "run", str(sweep), "--out", str(out)],
+            )
+        assert kept.items() <= stamps(out).items()
+        kept = stamps(out)
+    assert len(kept) < 32
+    assert finish(start("run", sweep, "--out", out, env=installed_plugin)).code == 0
+    assert (kept.items() <= stamps(out).items(), scores(fullgrid.load(out))) == (True, expected)
+
+
+def test_a_running_sweep_is_private_readable_and_has_one_writer(tmp_path, undisturbed, installed_plugin, switches):
+    (sweep, expected), out = undisturbed, tmp_path / "out"
+    switches.set("die")
+    process = start("run", sweep, "--out", out, env=installed_plugin | {"TMPDIR": str(tmp_path)})
+    wait_for(lambda: len(stamps(out)) >= 4)
+    addresses, commands = set(), []
+    for each in [psutil.Process(process.pid), *family(process)]:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            commands.append(" ".join(each.cmdline()))
+            addresses |= {
+                end.ip.removeprefix("::ffff:")
+                for link in each.net_connections()
+                for end in (link.laddr, link.raddr)
+                if end
+            }
+    table, second = cli("table", out), cli("run", write_sweep(tmp_path), "--out", out)
+    code, printed, err = finish(process)
+    assert addresses and all(ipaddress.ip_address(address).is_loopback for address in addresses), addresses
+    assert not [command for command in commands if "dashboard/dashboard.py" in command]  # The process that calls out.
+    assert (table.code, "Unfinished" in table.out, second.code, "another fullgrid is writing" in second.err) == (
+        0,
+        True,
+        2,
+        True,
+    )
+    assert (code, scores(fullgrid.load(out)), len(switches.log())) == (0, expected, 33)
+    assert printed.startswith("rank") and "ray" not in err.lower()
+    assert not {".ray", "ray_results"} & set(os.listdir(os.environ["HOME"]))  # noqa: PTH208
+
+
+FULL_DISK = """
+import errno, os, sys
+from fullgrid.cli import main
+sync, room = os.fsync, iter(range(6))
+def fsync(file):
+    if next(room, None) is None:
+        os.ftruncate(file, 100)
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    sync(file)
+os.fsync = fsync
+main()
+"""
+
+
+def test_a_full_disk_is_one_error_and_the_store_still_opens(tmp_path, undisturbed, installed_plugin):
+    (sweep, expected), out = undisturbed, tmp_path / "out"
+    command = [sys.executable, "-c", FULL_DISK, "run", sweep, "--out", out]
+    full = subprocess.run(command, env=os.environ | installed_plugin, capture_output=True, text=True, timeout=300)
+    assert (full.returncode, full.stderr.splitlines()[-1]) == (
+        2,
+        f"error: cannot write to the results folder {out}: {os.strerror(errno.ENOSPC)}",
+    )
+    store = Store(out)
+    assert (len(store.refresh()), store.damaged, list(out.rglob("*.partial"))) == (4, [], [])
+    assert finish(start("run", sweep, "--out", out, env=installed_plugin)).code == 0
+    assert scores(fullgrid.load(out)) == expected
+
+
+def test_torch_runs_resume_after_a_kill_with_exactly_the_same_scores(tmp_path, encoders):
+    sweep = write_sweep(
+        tmp_path, grid={"model": ["cnn", encoders["roberta"]]}, training={"epochs": 4}, seeds=5, resources={"gpus": 0}
+    )
+    process = start("run", sweep, "--out", tmp_path / "killed")
+    wait_for(lambda: len(stamps(tmp_path / "killed")) >= 2)
+    process.kill()
+    finish(process)
+    kept = stamps(tmp_path / "killed")
+    assert len(kept) < 10
+    assert [finish(start("run", sweep, "--out", tmp_path / name)).code for name in ("killed", "whole")] == [0, 0]
+    resumed, whole = fullgrid.load(tmp_path / "killed"), fullgrid.load(tmp_path / "whole")
+    assert kept.items() <= stamps(tmp_path / "killed").items()
+    assert scores(resumed) == scores(whole)
+    assert all(resumed.predictions(run_id).equals(whole.predictions(run_id)) for run_id in whole.runs["run_id"])
+    assert len({whole.predictions(run_id)["p_bad"].sum() for run_id in whole.runs["run_id"]}) == 10
+
+    check = "import sys; from fullgrid.cli import main\ntry: main()\nfinally: print({'torch', 'ray', 'transformers'} & set(sys.modules))"
+    for arguments in (["--help"], ["table", "whole"], ["status", "whole"], ["run", sweep, "--out", "whole"]):
+        done = subprocess.run(
+            [sys.executable, "-c", check, *arguments], cwd=tmp_path, capture_output=True, text=True, check=True
+        )
+        assert done.stdout.splitlines()[-1] == "set()"

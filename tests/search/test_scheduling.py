@@ -1,0 +1,70 @@
+"""Resources and the queue, which need no Ray."""
+
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+from fullgrid import InputError, Sweep
+from fullgrid.search.grid import resolve
+from fullgrid.search.hardware import GIB, Hardware, Nodes, Shape
+from fullgrid.search.queue import ATTEMPTS, Queue
+from fullgrid.search.tasks import Outcome, Task
+from tests.support import keyword_posts
+
+
+def test_default_shapes():
+    laptop, cloud = Hardware([Nodes(16, 0, 1)], []), Hardware([Nodes(0, 0, 1)], [Nodes(0, 0, 0), Nodes(8, 1, 5)])
+    assert [laptop.shape("m", size * GIB, True, {}) for size in (1, 4, 10)] == [(1, 0), (4, 0), (8, 0)]
+    assert [cloud.shape("m", size * GIB, True, {}) for size in (1, 4, 10)] == [(1, 0.125), (1, 0.5), (1, 1)]
+    assert (cloud.shape("linear", GIB, False, {"gpus": 1}), cloud.slots(Shape(1, 0.5))) == ((1, 0), 10)
+    for hardware, asked in [(laptop, {"gpus": 1}), (cloud, {"cpus": 9})]:
+        with pytest.raises(InputError, match="no node has or can get"):
+            hardware.shape("m", GIB, True, asked)
+
+
+def drain(fails):
+    grid = {"model": ["linear", "cnn"], "balancing": ["oversample", "weights", "none"], "cleaning": ["stem", "none"]}
+    cells, stored = resolve(Sweep(data=keyword_posts(), grid=grid)).manifest.cells, []
+    tasks = [Task(cell, seed, Shape(1, 0)) for cell in cells for seed in range(10)]
+    queue = Queue(tasks, lambda task, outcome: stored.append((task.cell.level("model"), outcome.run.status)))
+    while not queue.finished:
+        for task in queue.take(2):
+            queue.finish(Outcome(task.record(status="failed" if fails(task.cell.levels[0]) else "done", error="no")))
+    return stored
+
+
+def test_a_model_that_always_fails_is_given_up(capsys):
+    stored = drain(lambda levels: levels["model"] == "cnn")
+    assert (stored.count(("cnn", "failed")), stored.count(("linear", "done"))) == (5, 60)
+    assert "Stopped scheduling cnn" in capsys.readouterr().err
+
+
+def test_a_model_that_fails_at_one_level_is_not():
+    assert drain(lambda levels: levels["cleaning"] == "stem").count(("cnn", "done")) == 30
+
+
+def test_a_run_that_keeps_killing_its_worker_fails_alone():
+    cell, stored = resolve(Sweep(data=keyword_posts(), grid={"model": "cnn"})).manifest.cells[0], []
+    queue = Queue([Task(cell, seed, Shape(1, 0)) for seed in range(2)], lambda _, outcome: stored.append(outcome.run))
+    for _ in range(ATTEMPTS):
+        queue.lose(queue.take(1) + queue.take(1), "it died")
+    assert [(run.seed, run.status) for run in stored] == [(0, "failed")]
+    assert [task.seed for task in queue.waiting] == [1]
+
+
+def test_the_cluster_file_is_valid_and_closed():
+    from ray.autoscaler._private.util import prepare_config, validate_config
+
+    given = YAML(typ="safe").load(Path(__file__).parents[2] / "cluster.yaml")
+    config = prepare_config(given)
+    validate_config(config)
+    head, gpu = (config["available_node_types"][name] for name in ("head", "gpu"))
+    assert (head["resources"], "InstanceMarketOptions" in head["node_config"]) == ({"CPU": 0}, False)
+    assert (gpu["min_workers"], gpu["node_config"]["InstanceMarketOptions"]) == (0, {"MarketType": "spot"})
+    assert (config["auth_mode"], "security_group" in config["provider"], "0.0.0.0" in str(config)) == (
+        "token",
+        False,
+        False,
+    )
+    assert any("ray[default,tune]==2." in command for command in config["worker_setup_commands"])
