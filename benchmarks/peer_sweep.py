@@ -12,6 +12,7 @@ from typing import Any
 
 import pandas as pd
 
+from benchmarks.trainer import trainer_arguments
 from fullgrid.search.cluster import connected
 
 Parts = dict[str, list[dict[str, Any]]]
@@ -27,13 +28,6 @@ def tokenised(posts: pd.DataFrame, model: str, max_length: int) -> Parts:
             {"input_ids": each, "label": label} for each, label in zip(ids, rows["label"].tolist(), strict=True)
         ]
     return parts
-
-
-def trainer_arguments(folder: str, **others: Any) -> Any:
-    from transformers import TrainingArguments
-
-    quiet = {"save_strategy": "no", "logging_strategy": "no", "report_to": [], "disable_tqdm": True}
-    return TrainingArguments(folder, per_device_train_batch_size=32, warmup_steps=0.06, **quiet, **others)
 
 
 def trial(config: dict[str, Any], posts: pd.DataFrame, parts: Parts | None) -> dict[str, float]:

@@ -12,7 +12,7 @@ import torch
 from transformers import AutoModelForSequenceClassification, PrinterCallback, Trainer, TrainerCallback
 
 from benchmarks.common import corpus_of, data_block, model_folder
-from benchmarks.peer_sweep import trainer_arguments
+from benchmarks.trainer import trainer_arguments
 from fullgrid.search.hardware import Shape
 from fullgrid.search.process import settle
 from fullgrid.trainables.embedding import cut_embedding
@@ -39,10 +39,10 @@ class Clock(TrainerCallback):
 
 
 def matrix_rate(tokens: int, hidden: int) -> float:
-    """FLOP/s of the model's largest product, at its best of several tries."""
+    """FLOP/s of the model's largest product, at the median of several tries."""
     left, right, out = torch.randn(tokens, hidden), torch.randn(hidden, 4 * hidden), torch.empty(tokens, 4 * hidden)
     times = [time.perf_counter() for _ in range(21) if torch.mm(left, right, out=out) is not None]
-    return 8 * tokens * hidden**2 / min(np.diff(times))
+    return 8 * tokens * hidden**2 / np.median(np.diff(times))
 
 
 def time_side(side: str, name: str) -> None:
@@ -63,16 +63,18 @@ def time_side(side: str, name: str) -> None:
         print(np.diff(clock.times).mean())
         return
     settle(Shape(os.cpu_count() or 1, 0))
-    times, config = [], ours.network.config
+    times, rates, config = [], [], ours.network.config
     with cut_embedding(ours.network.model, posts, settings):
         step = stepper(ours.network.train(), settings)
         for start in range(0, 32 * (steps + 1), 32):
             mass = np.eye(3, dtype=np.float32)[labels[start : start + 32]]
+            began = time.perf_counter()
             step(1e-5, [on_device(mass), *ours.network.inputs(posts[start : start + 32])])
-            times.append(time.perf_counter())
-    seconds, tokens = np.diff(times).mean(), sum(map(len, posts[32 : 32 * (steps + 1)])) / steps
+            times.append(time.perf_counter() - began)
+            rates.append(matrix_rate(1024, config.hidden_size))  # Between steps, as a machine's speed drifts.
+    seconds, tokens = np.mean(times[1:]), sum(map(len, posts[32 : 32 * (steps + 1)])) / steps
     layer = 6 * tokens * (4 * config.hidden_size**2 + 2 * config.hidden_size * config.intermediate_size)
-    rate, depth = matrix_rate(round(tokens), config.hidden_size), config.num_hidden_layers
+    rate, depth = np.median(rates), config.num_hidden_layers
     # The last layer sees one token a post, so it does 32 / tokens of a layer's work.
     print(seconds, rate, layer * depth / seconds / rate, layer * (depth - 1 + 32 / tokens) / seconds / rate)
 
@@ -87,7 +89,8 @@ def main() -> None:
         )
         seconds, rate, nominal, done = map(float, ours.split())
         print(
-            f"{name:40} fullgrid {1000 * seconds:5.0f} ms  Trainer {1000 * float(theirs):5.0f} ms  {float(theirs) / seconds:.2f}×  "
+            f"{name:40} fullgrid {1000 * seconds:5.0f} ms  Trainer {1000 * float(theirs):5.0f} ms  "
+            f"{float(theirs) / seconds:.2f}×  "
             f"of {rate / 1e9:.0f} GFLOP/s: {nominal:.0%} by every layer's products, {done:.0%} by those really made",
             flush=True,
         )

@@ -47,7 +47,8 @@ def compare(name: str, folder: Path) -> None:
             f"{part} {scores[part].mean():.3f} ± {scores[part].std():.3f}" for part in ("validation", "test")
         )
         print(
-            f"  {side:9}{measured.seconds:6.0f} s  {measured.seconds / ours.seconds:5.2f}×  {measured.peak_mb:6.0f} MB  macro-F1: {f1}",
+            f"  {side:9}{measured.seconds:6.0f} s  {measured.seconds / ours.seconds:5.2f}×  "
+            f"{measured.peak_mb:6.0f} MB  macro-F1: {f1}",
             flush=True,
         )
 

@@ -104,7 +104,8 @@ def main() -> None:
             for side in ("fullgrid", "ordinary")
         )
         print(
-            f"{name:17} fullgrid {ours:5.1f} s  ordinary {theirs:5.1f} s  {theirs / ours:.2f}×  macro-F1 {our_f1:.3f}, {their_f1:.3f}",
+            f"{name:17} fullgrid {ours:5.1f} s  ordinary {theirs:5.1f} s  {theirs / ours:.2f}×  macro-F1 "
+            f"{our_f1:.3f}, {their_f1:.3f}",
             flush=True,
         )
 

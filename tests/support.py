@@ -24,7 +24,7 @@ from fullgrid.records import PARTS, Cell, Manifest, Recipe, Run, Step
 from fullgrid.store import Store
 from fullgrid.store.runs import corpus_file
 
-FILLER = "the a we you bike road hill park ride slow fast day rain sun shop town bell red blue old new".split()  # noqa: SIM905
+FILLER = "the a we you bike road hill park ride slow fast day rain sun shop town bell red blue old new".split()
 KEYWORD = "zebra"
 
 

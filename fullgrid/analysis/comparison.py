@@ -52,7 +52,7 @@ def contrast(
         else Sample(side.mean, side.std, side.n)
         for side in (a, b)
     ]
-    t, df, p = map(float, welch(*samples))
+    t, df, p = map(float, welch(samples[0], samples[1]))
     low = high = np.nan
     if isinstance(a, Cell) and isinstance(b, Cell):
         low, high = interval(np.subtract(*resampled_means(snapshot, [a, b], metric, part)), alpha)
@@ -75,7 +75,7 @@ def compare(
     check_alpha(alpha)
     sides = [_side(snapshot, name, metric) for name in (a, b)]
     names = [snapshot.manifest.name(side) if isinstance(side, Cell) else "published" for side in sides]
-    row = {"a": names[0], "b": names[1]} | contrast(snapshot, sides[0], sides[1], metric, part, alpha)
+    row: dict[str, Any] = {"a": names[0], "b": names[1]} | contrast(snapshot, sides[0], sides[1], metric, part, alpha)
     notes = [f"Is a better than b in {metric} (× 100) on {part}? Welch's one-tailed test, α = {alpha:g}, not adjusted."]
     if "published" in names:
         notes.append("A published result has other posts and no predictions, so only the seeds' noise is counted.")

@@ -43,7 +43,8 @@ def cube(snapshot: Snapshot, metric: str, part: Part, where: Where = None) -> Cu
     if not shared:
         lacking = [cell for cell, runs in zip(cells, by_seed, strict=True) if 0 not in runs]
         raise InputError(
-            f"effects need a seed that every cell has finished, and seed 0 is missing from {counted(len(lacking), 'cell')}, "
+            "effects need a seed that every cell has finished, and seed 0 is missing from "
+            f"{counted(len(lacking), 'cell')}, "
             f"such as {snapshot.manifest.name(lacking[0])}. Let the sweep go on, or leave levels out with --where"
         )
     row = {tuple(each[f] for f in chosen): place for place, cell in enumerate(cells) for each in cell.levels}

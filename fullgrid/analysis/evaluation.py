@@ -1,7 +1,7 @@
 """A classifier's report on labelled posts: per class, by slice, and on posts that name a group."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,7 +26,7 @@ class Evaluation:
         return {name: frame for name, frame in vars(self).items() if frame is not None}
 
 
-def _captioned(rows: list[dict[str, object]], caption: str, scores: Sequence[str]) -> pd.DataFrame:
+def _captioned(rows: Sequence[Mapping[str, object]], caption: str, scores: Sequence[str]) -> pd.DataFrame:
     frame = pd.DataFrame(rows)
     frame.attrs = {"caption": caption, "scores": list(scores)}
     return frame
@@ -47,9 +47,9 @@ def confusion(labels: np.ndarray, predicted: np.ndarray, classes: Sequence[str])
     """`predicted` is runs × posts; with several runs, counts are means."""
     size = len(classes)
     counts = np.bincount((labels * size + predicted).ravel(), minlength=size**2).reshape(size, size)
-    counts = counts if len(predicted) == 1 else (counts / len(predicted)).round(1)
+    means = counts if len(predicted) == 1 else (counts / len(predicted)).round(1)
     rows = [
-        {"label": name} | {f"predicted {p}": n for p, n in zip(classes, counts[c], strict=True)}
+        {"label": name} | {f"predicted {p}": n for p, n in zip(classes, means[c], strict=True)}
         for c, name in enumerate(classes)
     ]
     return _captioned(rows, "Posts by label and prediction.", [])
@@ -91,7 +91,10 @@ def false_alarms(
         low, high = stats.binomtest(wrong, n).proportion_ci(method="wilson") if n else (np.nan, np.nan)
         rate = {"false_positive_rate": wrong / n if n else np.nan, "ci_low": low, "ci_high": high}
         rows.append({"group": group, "posts": n, "flagged": wrong} | rate)
-    caption = f"Of the posts labelled {harmless} that name each group, the share (%) put in another class, with a 95% Wilson interval."
+    caption = (
+        f"Of the posts labelled {harmless} that name each group, the share (%) put in another class, with a 95% "
+        "Wilson interval."
+    )
     return _captioned(rows, caption, list(rows[0])[3:])
 
 

@@ -32,8 +32,10 @@ class Explanation:
     @property
     def caption(self) -> str:
         return (
-            f"The model gives {self.target} a probability of {self.probability:.3f}. A word's LIME weight is what having "
-            f"it adds to that (orange for, blue against); together they fit the model near this text with R² = {self.fit:.2f}."
+            f"The model gives {self.target} a probability of {self.probability:.3f}. A word's LIME weight is "
+            "what having "
+            "it adds to that (orange for, blue against); together they fit the model near this text with R² = "
+            f"{self.fit:.2f}."
         )
 
     def _tints(self) -> list[tuple[str, float, tuple[int, ...] | None]]:

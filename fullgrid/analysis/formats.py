@@ -1,7 +1,7 @@
 """Tables as text, CSV, JSON, Markdown or LaTeX. Whatever users named a class or a level stays text in each.
 
-A frame's `attrs` may give its `caption`, which columns are `scores` (shown × 100), `p` values, `durations` and `factors`, and
-for a ranking the metric (`ranking`) and the factor that it is grouped `by`.
+A frame's `attrs` may give its `caption`, which columns are `scores` (shown × 100), `p` values, `durations` and
+`factors`, and for a ranking the metric (`ranking`) and the factor that it is grouped `by`.
 """
 
 import html

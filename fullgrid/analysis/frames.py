@@ -9,10 +9,6 @@ from fullgrid.records import PARTS
 _FIELDS = ["seed", "status", "collapsed", "error", "train_size", "seconds"]
 
 
-def score_columns(snapshot: Snapshot) -> list[str]:
-    return [f"{part}_{metric}" for part in PARTS for metric in metric_names(snapshot.manifest.classes)]
-
-
 def runs_frame(snapshot: Snapshot) -> pd.DataFrame:
     """A row for each run that counts, done or failed."""
     metrics, rows = metric_names(snapshot.manifest.classes), []
@@ -23,6 +19,6 @@ def runs_frame(snapshot: Snapshot) -> pd.DataFrame:
                 scores = [run.metrics.get(part, {}).get(metric) for part in PARTS for metric in metrics]
                 fields = [getattr(run, field) for field in _FIELDS]
                 rows.append([run.run_id, *levels, *fields, *scores, cell.id, run.device, run.traceback])
-    scores = score_columns(snapshot)
-    columns = ["run_id", *snapshot.manifest.factors, *_FIELDS, *scores, "cell_id", "device", "traceback"]
-    return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(scores, float) | {"collapsed": bool})
+    scored = [f"{part}_{metric}" for part in PARTS for metric in metrics]
+    columns = ["run_id", *snapshot.manifest.factors, *_FIELDS, *scored, "cell_id", "device", "traceback"]
+    return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(scored, float) | {"collapsed": bool})

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ from fullgrid.terminal import Progress, say
 from fullgrid.trainables.families import MODELS
 from fullgrid.validation import validated
 
-Source = str | Path | pd.DataFrame
+Source: TypeAlias = str | Path | pd.DataFrame
 MAX_EXPLAINED_LENGTH, MAX_SAMPLES = 10_000, 100_000
 _TEXTS_AT_ONCE = 2000
 
@@ -166,8 +166,10 @@ class Classifier:
         posts = read_posts(block)
         if strange := [name for name in posts.classes if label_key(name) not in map(label_key, self.classes)]:
             raise InputError(
-                f"{name_of(block.path)} has labels that the model lacks: {listed(strange)}. Its classes are {listed(self.classes)}. "
-                f"Say which is which, as in --map {strange[0]}={self.classes[0]}, or drop one with --map {strange[0]}=null"
+                f"{name_of(block.path)} has labels that the model lacks: {listed(strange)}. Its classes are "
+                f"{listed(self.classes)}. "
+                f"Say which is which, as in --map {strange[0]}={self.classes[0]}, or drop one with --map "
+                f"{strange[0]}=null"
             )
         labels = np.array([self.class_named(name) for name in posts.classes])[majority_labels(posts.votes)]
         chunks = self.predict_file(pd.DataFrame({"text": posts.texts}), windows=windows)

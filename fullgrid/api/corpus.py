@@ -65,6 +65,7 @@ def init(data: str | Path, to: str | Path = "sweep.yaml", encoding: str | None =
         raise InputError(f"cannot write {to}: {error.strerror}") from None
     guesses = ", ".join(f"{key}: {value}" for key, value in guessed.items())
     say(
-        f"Wrote {to} for {len(posts.ids):,} posts in the classes {listed(posts.classes)}. Check its guesses ({guesses})."
+        f"Wrote {to} for {len(posts.ids):,} posts in the classes {listed(posts.classes)}. Check its guesses "
+        f"({guesses})."
     )
     return to

@@ -91,7 +91,8 @@ def plan(
     sizes = ", ".join(f"{len(planned.corpus.rows(part)):,} {part}" for part in ("train", "validation", "test"))
     shared = sum(len(cell.levels) - 1 for cell in manifest.cells)
     caption = (
-        f"{counted(len(frame), 'cell')} × {counted(manifest.seeds, 'seed')} = {counted(len(frame) * manifest.seeds, 'run')}: "
+        f"{counted(len(frame), 'cell')} × {counted(manifest.seeds, 'seed')} = "
+        f"{counted(len(frame) * manifest.seeds, 'run')}: "
         f"{frame['done'].sum():,} done, {frame['missing'].sum():,} missing. Posts: {sizes}."
         + (f" {shared:,} more cells resolve to the same settings as these, and share their runs." if shared else "")
     )

@@ -4,12 +4,12 @@ import random
 
 import pandas as pd
 
-_THINGS = ["bike", "saddle", "brake", "app", "dock", "lock", "basket", "bell", "chain", "gear", "map", "helpdesk", "tyre", "light", "pass", "receipt"]
-_SOUR = ["broken", "useless", "awful", "filthy", "rusty", "dreadful", "faulty", "hopeless", "wobbly", "overpriced", "unsafe", "miserable"]
-_MILD = ["slow", "stiff", "noisy", "odd", "worn", "heavy", "damp", "fiddly", "plain", "late"]
-_SWEET = ["lovely", "smooth", "handy", "clean", "quick", "sturdy", "cheap", "comfortable", "reliable", "bright", "fine", "great"]
-_WHEN = ["today", "yesterday", "tonight", "again", "lately", "downtown", "uphill", "somehow", "honestly", "overall"]
-_ERRANDS = ["market", "library", "harbour", "station", "park", "office", "museum", "river", "school", "bakery"]
+_THINGS = "bike saddle brake app dock lock basket bell chain gear map helpdesk tyre light pass receipt".split()
+_SOUR = "broken useless awful filthy rusty dreadful faulty hopeless wobbly overpriced unsafe miserable".split()
+_MILD = "slow stiff noisy odd worn heavy damp fiddly plain late".split()
+_SWEET = "lovely smooth handy clean quick sturdy cheap comfortable reliable bright fine great".split()
+_WHEN = "today yesterday tonight again lately downtown uphill somehow honestly overall".split()
+_ERRANDS = "market library harbour station park office museum river school bakery".split()
 
 
 def _clause(rng: random.Random, mood: float) -> tuple[str, float]:

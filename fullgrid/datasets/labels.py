@@ -29,6 +29,7 @@ def cast_votes(table: pd.DataFrame, data: Data) -> pd.DataFrame:
     """One line for each label given: its `row` in the table, the `label` as spelt, the `count` and the `annotator`."""
     rows, columns = np.arange(len(table)), data.label_columns
     annotators = table[data.annotator].to_numpy() if data.annotator else ""
+    parts: list[tuple[Any, Any, Any]]
     if data.votes:
         parts = [(name, _numbers(table[name], name, "a number of votes"), "") for name in columns]
     elif data.raters:

@@ -116,7 +116,8 @@ def _usable(rows: pd.DataFrame, votes: pd.DataFrame, name: str) -> pd.DataFrame:
     for lacking, what in ((~has_text, "text"), (has_text & ~has_label, "label")):
         if lacking.any():
             say(
-                f"{name}: left out {counted(lacking.sum(), 'row')} with no {what} (row {listed(rows.index[lacking], 5)})."
+                f"{name}: left out {counted(lacking.sum(), 'row')} with no {what} (row "
+                f"{listed(rows.index[lacking], 5)})."
             )
     if dropped := votes["count"][votes["label"] == -2].sum():
         say(f"{name}: data.map drops {counted(dropped, 'vote')}.")

@@ -86,7 +86,7 @@ def _draw(
 
     for unit in rng.permutation(len(chosen)).tolist():
         consider(unit)
-    for c in np.flatnonzero(lacking == quota):  # A class that lives in large units only: take the smallest of them.
+    for c in np.flatnonzero(lacking == quota).tolist():  # A class in large units only: take the smallest.
         for unit in sorted(
             np.unique(units[free & (labels == c)]), key=lambda u: sum(counts[starts[u] : starts[u + 1]])
         ):

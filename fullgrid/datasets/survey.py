@@ -128,5 +128,6 @@ def _diversity(split: list[list[str]], members: dict[str, np.ndarray]) -> pd.Dat
     ]
     return _frame(
         rows,
-        "Lexical diversity of equally many words of each class, from posts in random order. Higher is more diverse, but for Maas lower.",
+        "Lexical diversity of equally many words of each class, from posts in random order. Higher is more "
+        "diverse, but for Maas lower.",
     )

@@ -4,8 +4,11 @@ import contextlib
 import logging
 import os
 import secrets
+import signal
 import socket
+import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from unittest import mock
 from urllib.parse import urlsplit
@@ -59,13 +62,21 @@ def private_settings() -> Iterator[None]:
 
 @contextlib.contextmanager
 def connected(address: str | None) -> Iterator[bool]:
-    """A Ray to work on. Gives whether it is a private one on this machine. One that the caller started is used as it is."""
+    """A Ray to work on. Gives whether it is a private one. One that the caller started is used as it is."""
     import ray
 
     if ray.is_initialized():
         yield False
         return
+    in_main_thread, on_terminate = (
+        threading.current_thread() is threading.main_thread(),
+        signal.getsignal(signal.SIGTERM),
+    )
     with contextlib.ExitStack() as stack:
+        # Ray reports lost workers on stdout, where results go, however quiet it is told to be.
+        stack.enter_context(mock.patch.object(ray._private.worker, "print_to_stdstream", lambda *_, **__: None))
+        if in_main_thread and on_terminate is not None:
+            stack.callback(signal.signal, signal.SIGTERM, on_terminate)
         if address is None:
             stack.enter_context(private_settings())
             parent = (
@@ -79,6 +90,8 @@ def connected(address: str | None) -> Iterator[bool]:
         else:
             stack.callback(ray.shutdown)
             _join(address)
+        if in_main_thread:  # Ray's own handler prints a crash report, and exits as if runs had failed.
+            signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
         yield address is None
 
 

@@ -50,10 +50,10 @@ def train_missing(plan: Plan, store: Store, address: str | None, cells: Sequence
     from fullgrid.search.session import session
 
     posts = plan.corpus.to_table().select(["part", "id", "label"]).take(plan.corpus.held_out)
-    report = _report(plan, store, cells)
+    missing = sum(map(len, map(Snapshot(store, manifest).missing, cells)))
     say(
         f"{counted(len(manifest.cells), 'cell')} × {counted(manifest.seeds, 'seed')}: {'up to ' * manifest.race}"
-        f"{counted(report.total - report.done, 'run')} to train into {store.folder.address}."
+        f"{counted(missing, 'run')} to train into {store.folder.address}."
         + (f" Data: {manifest.credit}." if manifest.credit else "")
     )
     with session(plan, cells, store, address) as work:

@@ -59,7 +59,8 @@ def submit(sweep: Sweep, address: str, out: str, race: bool) -> str:
     }
     if (size := len(job) + sum(path.stat().st_size for path in copies)) > MAX_JOB_BYTES:
         raise InputError(
-            f"the sweep's files take {size / 2**20:,.0f} MB, and a Ray job carries at most {MAX_JOB_BYTES // 2**20} MB. "
+            f"the sweep's files take {size / 2**20:,.0f} MB, and a Ray job carries at most "
+            f"{MAX_JOB_BYTES // 2**20} MB. "
             "Copy them to the head, and there use `fullgrid run --address auto`"
         )
     with tempfile.TemporaryDirectory() as folder:

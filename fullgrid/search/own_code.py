@@ -68,12 +68,14 @@ def _reach(function: Callable[..., Any]) -> tuple[list[str], set[str]]:
 
     home = function.__module__.partition(".")[0]
     texts: list[str] = []
-    modules, seen, pending = set(), {}, [function]
+    modules, seen, pending = set[str](), dict[int, tuple[int, Any]](), list[Any]([function])
     while pending:
         value: Any = pending.pop()
         if id(value) in seen:
+            texts.append(f"as at {seen[id(value)][0]}")
             continue
-        seen[id(value)] = value
+        if not isinstance(value, int | float | str | bytes | tuple | None):  # Python shares equal ones at its whim.
+            seen[id(value)] = len(texts), value
         is_code = inspect.isfunction(value) or inspect.isclass(value)
         module = value.__name__ if isinstance(value, ModuleType) else (value if is_code else type(value)).__module__
         own = _is_own(module, home)

@@ -59,8 +59,8 @@ class Task:
     def record(self, **fields: Any) -> Run:
         cell = self.cell
         return Run(
-            run_id=self.id, cell=cell.id, seed=self.seed, recipe=cell.recipe, train_size=cell.train_size, work=cell.work,
-            threads=self.shape.cpus, gpus=self.shape.gpus, finished=time.time(), **fields,
+            run_id=self.id, cell=cell.id, seed=self.seed, recipe=cell.recipe, train_size=cell.train_size,
+            work=cell.work, threads=self.shape.cpus, gpus=self.shape.gpus, finished=time.time(), **fields,
         )  # fmt: skip
 
 

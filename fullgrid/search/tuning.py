@@ -139,7 +139,8 @@ class Study:
             raise InputError(f"no trial of {name} finished: {self.error or 'every one diverged'}")
         best = max((scored[key] for key in sorted(scored)), key=lambda trial: trial.score or 0)
         say(
-            f"{name}: {counted(len(self.trials), 'trial')}, {len(self.trials) - len(scored)} stopped early; best {best.settings}."
+            f"{name}: {counted(len(self.trials), 'trial')}, {len(self.trials) - len(scored)} stopped early; "
+            f"best {best.settings}."
         )
         return best.settings
 

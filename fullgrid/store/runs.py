@@ -87,8 +87,9 @@ class Store:
             **{f"p_{name}": probabilities[:, c] for c, name in enumerate(classes)},
         }
         record = run.model_dump_json().encode()
-        metadata = {"format": str(FORMAT), "run": record, "crc32": str(zlib.crc32(record))}
-        self.folder.write_table(run_file(run.run_id), pa.table(columns, metadata=metadata))
+        table = pa.table(columns)
+        metadata = {"format": str(FORMAT), "run": record, "crc32": _checksum(record, table)}
+        self.folder.write_table(run_file(run.run_id), table.replace_schema_metadata(metadata))
         self.runs[run.run_id] = Stored(run, predicted, _stamp(self.folder.info(run_file(run.run_id))))
         self._unsummarised += 1
         if self._unsummarised > max(200, len(self.runs) // 8):  # A growing share keeps the cost per run flat.
@@ -126,7 +127,7 @@ class Store:
     def _read_run(self, run_id: str, stamp: str) -> Stored | None:
         table = self.folder.read_table(run_file(run_id))
         metadata = (table is not None and table.schema.metadata) or {}
-        if table is None or str(zlib.crc32(metadata.get(b"run", b""))).encode() != metadata.get(b"crc32"):
+        if table is None or _checksum(metadata.get(b"run", b""), table) != metadata.get(b"crc32"):
             return None
         run = Run.model_validate_json(metadata[b"run"])
         classes = pa.array([name[2:] for name in table.column_names if name.startswith("p_")])
@@ -140,6 +141,11 @@ def run_file(run_id: str) -> str:
 
 def corpus_file(corpus: str) -> str:
     return f"corpora/{corpus}.parquet"
+
+
+def _checksum(record: bytes, table: pa.Table) -> bytes:
+    """Parquet's own checksums cover the pages of data, but not the footer, which has the record and the layout."""
+    return str(zlib.crc32(record + repr([len(table), *table.column_names]).encode())).encode()
 
 
 def _stamp(info: fs.FileInfo) -> str:

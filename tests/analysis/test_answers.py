@@ -47,8 +47,8 @@ def test_a_gap_that_other_posts_could_undo_is_worse_only_on_these_posts(tmp_path
     results = simulate(
         tmp_path,
         {"model": ["a", "b"]},
-        lambda levels, _: 2 + 0.12 * (levels["model"] == "a"),
-        seeds=150,
+        lambda levels, _: 2 + 0.07 * (levels["model"] == "a"),
+        seeds=100,
         posts=40,
         seed_noise=0,
     )
@@ -126,7 +126,10 @@ def test_compare(folder):
 
 def test_sql_sees_the_three_tables_and_no_file(folder, tmp_path):
     results = fullgrid.load(folder)
-    sql = "SELECT avg((label = predicted)::int) AS found, any_value(test_accuracy) AS stored FROM predictions JOIN runs USING (run_id) WHERE part = 'test' GROUP BY run_id"
+    sql = """
+        SELECT avg((label = predicted)::int) AS found, any_value(test_accuracy) AS stored
+        FROM predictions JOIN runs USING (run_id) WHERE part = 'test' GROUP BY run_id
+    """
     accuracy = results.query(sql)
     assert len(accuracy) == 25
     assert accuracy["found"].tolist() == pytest.approx(accuracy["stored"].tolist())

@@ -21,8 +21,8 @@ LONG = "park " * 40 + KEYWORD + " ride park"
 @pytest.fixture(scope="module")
 def exported(private_ray, encoders, tmp_path_factory):
     folder = tmp_path_factory.mktemp("exported")
-    levels = [{"name": encoders[name], "label": name, "epochs": 6} if name in encoders else name for name in FAMILIES]
-    grid, training = {"model": levels, "cleaning": "tweet"}, {"learning_rate": 3e-3, "max_length": 16}
+    levels = [{"name": encoders[name], "label": name} if name in encoders else name for name in FAMILIES]
+    grid, training = {"model": levels, "cleaning": "tweet"}, {"learning_rate": 3e-3, "max_length": 16, "epochs": 10}
     fullgrid.run(
         fullgrid.Sweep(data=POSTS, grid=grid, training=training, seeds=2, resources={"gpus": 0}), folder / "out"
     )

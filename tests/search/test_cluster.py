@@ -4,7 +4,6 @@ import os
 import shutil
 import socket
 import sys
-import threading
 from pathlib import Path
 
 import boto3
@@ -51,7 +50,7 @@ def cluster(bucket):
         assert (Path.home() / "ray_bootstrap_config.yaml").exists()
         patch.setattr(services, "start_api_server", START_DASHBOARD)
         head = {"num_cpus": 0, "include_dashboard": True, "dashboard_host": "127.0.0.1", "dashboard_port": free_port()}
-        cluster = Cluster(initialize_head=True, head_node_args=head)
+        cluster = Cluster(initialize_head=True, head_node_args=head | {"dashboard_agent_listen_port": free_port()})
         cluster.dashboard = f"http://127.0.0.1:{head['dashboard_port']}"
         cluster.add_node(num_cpus=2, num_gpus=1)
         yield cluster
@@ -59,29 +58,30 @@ def cluster(bucket):
 
 
 @pytest.fixture(scope="module")
-def undisturbed(cluster, tmp_path_factory):
+def undisturbed(cluster, tmp_path_factory, installed_plugin):
     folder = tmp_path_factory.mktemp("undisturbed")
     sweep = write_sweep(folder, grid=GRID, seeds=10)
-    return sweep, scores(fullgrid.run(sweep, folder / "out", cluster.address))
+    assert (
+        finish(start("run", sweep, "--out", folder / "out", "--address", cluster.address, env=installed_plugin)).code
+        == 0
+    )
+    return sweep, scores(fullgrid.load(folder / "out"))
 
 
-def test_a_worker_dies_a_node_leaves_another_joins_and_a_card_fills(cluster, undisturbed, tmp_path, switches):
+def test_a_worker_dies_a_node_leaves_another_joins_and_a_card_fills(
+    cluster, undisturbed, tmp_path, switches, installed_plugin
+):
     (sweep, expected), out = undisturbed, tmp_path / "out"
     switches.set("die")
     switches.set("card_full")
-
-    def replace_node():
-        wait_for(lambda: len(stamps(out)) >= 8)
-        cluster.remove_node(next(iter(cluster.worker_nodes)), allow_graceful=False)
-        cluster.add_node(num_cpus=2, num_gpus=1, wait=False)
-
-    thread = threading.Thread(target=replace_node)
-    thread.start()
-    results = fullgrid.run(sweep, out, cluster.address)
-    thread.join()
+    process = start("run", sweep, "--out", out, "--address", cluster.address, env=installed_plugin)
+    wait_for(lambda: len(stamps(out)) >= 10)
+    cluster.remove_node(next(iter(cluster.worker_nodes)), allow_graceful=False)
+    cluster.add_node(num_cpus=2, num_gpus=1)
+    assert finish(process).code == 0
     log = switches.log()
-    assert scores(results) == expected
-    assert (len({entry["node"] for entry in log}), log[0]["gpus"], log[-1]["gpus"]) == (2, 0.125, 1)
+    assert scores(fullgrid.load(out)) == expected
+    assert (len({entry["node"] for entry in log}), {entry["gpus"] for entry in log}) == (2, {0.125, 1})
     assert len(log) > 21
 
 

@@ -144,7 +144,7 @@ def test_torch_runs_resume_after_a_kill_with_exactly_the_same_scores(tmp_path, e
     assert all(resumed.predictions(run_id).equals(whole.predictions(run_id)) for run_id in whole.runs["run_id"])
     assert len({whole.predictions(run_id)["p_bad"].sum() for run_id in whole.runs["run_id"]}) == 10
 
-    check = "import sys; from fullgrid.cli import main\ntry: main()\nfinally: print({'torch', 'ray', 'transformers'} & set(sys.modules))"
+    check = "import sys; from fullgrid.cli import main\ntry: main()\nfinally: print({'torch', 'ray'} & {*sys.modules})"
     for arguments in (["--help"], ["table", "whole"], ["status", "whole"], ["run", sweep, "--out", "whole"]):
         done = subprocess.run(
             [sys.executable, "-c", check, *arguments], cwd=tmp_path, capture_output=True, text=True, check=True

@@ -30,7 +30,7 @@ def test_run_ids_are_stable():
     sweep = Sweep(
         data={"path": posts[:200], "validation": posts[200:250], "test": posts[250:]}, grid={"model": ["linear", "cnn"]}
     )
-    assert [cell.run_id(3) for cell in resolve(sweep).manifest.cells] == ["PINNED"]
+    assert [cell.run_id(3) for cell in resolve(sweep).manifest.cells] == ["df2964aaedc1e5928210", "PINNED"]
 
 
 def test_ids_follow_what_changes_a_result_and_nothing_else(tmp_path, encoders):
@@ -162,6 +162,7 @@ def mine(data, size: int = 1):
     [
         ("x * 2", "x * 3", True),
         ("3, 1", "4, 1", True),
+        ("scale = 2", "scale = 3", True),
         ("scale = 2", "scale = 9", True),
         ('"c"', '"d"', True),
         ("3, 1", "3, 2", False),
@@ -188,7 +189,7 @@ def test_own_code_counts_with_its_helpers_and_constants(tmp_path, monkeypatch, o
     ],
 )
 def test_init_writes_a_sweep_that_plans(tmp_path, columns, guessed):
-    keyword_posts().assign(copy=lambda rows: rows["label"].shift(1)).rename(
+    keyword_posts().assign(copy=lambda rows: rows["label"].shift(3)).rename(
         columns=columns | {"text": 'the "post": #1'}
     ).to_csv(tmp_path / "a b.csv", sep=";")
     assert cli("init", tmp_path / "a b.csv", "--to", tmp_path / "sweep.yaml").code == 0

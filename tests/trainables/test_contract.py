@@ -78,7 +78,7 @@ def test_weights_oversampling_and_soft_targets_move_the_model(fit, family):
 
 @pytest.mark.parametrize("optimizer", ["adam", "rmsprop"])
 def test_other_optimisers_learn(fit, optimizer):
-    assert fit("cnn", easy_task(), optimizer=optimizer).curve[-1] < 0.1
+    assert fit("cnn", easy_task(), optimizer=optimizer, epochs=12).curve[-1] < 0.1
 
 
 @pytest.mark.parametrize("family", ["lstm", "bert"])

@@ -31,7 +31,7 @@ def table_of(frame: pd.DataFrame) -> dict[str, Any]:
 def _numbers(values: Any) -> Any:
     """Rounded, with None for NaN, which JSON lacks."""
     values = np.asarray(values, float)
-    return np.where(np.isfinite(values), values.round(5).astype(object), None).tolist()
+    return np.ma.masked_invalid(values.round(5)).tolist()
 
 
 def _or_why_not(make: Callable[[], dict[str, Any]]) -> dict[str, Any]:
@@ -75,7 +75,10 @@ def _answer(snapshot: Snapshot, frame: pd.DataFrame, cells: list[Cell], metric: 
     best, verdicts = frame.iloc[0], frame["verdict"].value_counts()
     others = [f"{f} {best[f]}" for f, levels in snapshot.manifest.factors.items() if f != "model" and len(levels) > 1]
     test = f" and {100 * best['test_mean']:.1f} on test" if part != "test" else ""
-    headline = f"{best['model']}{' with ' + ', '.join(others) if others else ''} leads: {100 * best['mean']:.1f} {metric} on {part}{test}."
+    headline = (
+        f"{best['model']}{' with ' + ', '.join(others) if others else ''} leads: {100 * best['mean']:.1f} {metric} "
+        f"on {part}{test}."
+    )
     if best["verdict"] == "too few seeds":
         return [headline, "It has too few seeds to be tested."]
     tally = [
@@ -151,7 +154,7 @@ def detail(snapshot: Snapshot, cell: Cell, part: Part) -> dict[str, Any]:
 
 def progress(snapshot: Snapshot) -> dict[str, Any]:
     frame = status(snapshot)
-    collapses = [
+    collapses: list[dict[str, Any]] = [
         {"cell": snapshot.manifest.name(cell), "collapsed": n, "seeds": len(snapshot.done(cell))}
         for cell in snapshot.manifest.cells
         if (n := sum(each.run.collapsed for each in snapshot.done(cell)))
