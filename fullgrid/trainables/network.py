@@ -53,6 +53,23 @@ def spans(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return starts, posts, np.arange(len(posts)) - starts[posts]
 
 
+def first_fit(lengths: list[int], width: int) -> tuple[np.ndarray, int]:
+    """Where each post starts in rows of `width`, read as one long line, and the number of rows."""
+    filled: list[int] = []
+    starts = np.empty(len(lengths), np.int64)
+    for post in sorted(range(len(lengths)), key=lambda post: -lengths[post]):
+        room = width - lengths[post]
+        # No row has space for a post of over half the width, since longer posts came first.
+        row = (
+            next((r for r, n in enumerate(filled) if n <= room), len(filled)) if room >= lengths[post] else len(filled)
+        )
+        if row == len(filled):
+            filled.append(0)
+        starts[post] = row * width + filled[row]
+        filled[row] += lengths[post]
+    return starts, len(filled)
+
+
 def padded_places(starts: np.ndarray, lengths: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
     """Posts × width places of tokens, a post's last one repeating as padding, and the mask of the real ones."""
     steps = np.arange(width)

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fullgrid.trainables.network import Dropout, Network, padded_places, spans, take
+from fullgrid.trainables.network import Dropout, Network, first_fit, padded_places, spans, take
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "gelu": functional.gelu,
@@ -66,23 +66,6 @@ def _layers(model: Any) -> list[Layer]:
     ]
 
 
-def _first_fit(lengths: list[int], width: int) -> tuple[np.ndarray, int]:
-    """Where each post starts in rows of `width`, read as one long line, and the number of rows."""
-    filled: list[int] = []
-    starts = np.empty(len(lengths), np.int64)
-    for post in sorted(range(len(lengths)), key=lambda post: -lengths[post]):
-        room = width - lengths[post]
-        # No row has space for a post of over half the width, since longer posts came first.
-        row = (
-            next((r for r, n in enumerate(filled) if n <= room), len(filled)) if room >= lengths[post] else len(filled)
-        )
-        if row == len(filled):
-            filled.append(0)
-        starts[post] = row * width + filled[row]
-        filled[row] += lengths[post]
-    return starts, len(filled)
-
-
 class Packed(Network):
     def __init__(self, model: Any, fixed_width: int | None = None) -> None:
         """With `fixed_width`, training batches take one of a few shapes: an even number of full rows that wide."""
@@ -98,7 +81,7 @@ class Packed(Network):
         fixed_width = self.fixed_width if self.training else None
         width = fixed_width or int(lengths.max())
         starts, owners, positions = spans(lengths)
-        offsets, rows = _first_fit(lengths.tolist(), width)
+        offsets, rows = first_fit(lengths.tolist(), width)
         rows += rows % 2 if fixed_width else 0
         slots = offsets[owners] + positions
         places, slot_owners = np.zeros(rows * width, np.int64), np.full(rows * width, -1)

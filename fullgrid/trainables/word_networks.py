@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fullgrid.trainables.network import Dropout, Network, padded_places, spans, take
+from fullgrid.trainables.network import Dropout, Network, first_fit, padded_places, spans, take
 
 HIDDEN = 128
 
@@ -61,33 +61,34 @@ def _maximum(rows: Tensor, places: Tensor) -> Tensor:
 
 
 class Recurrent(WordNetwork):
-    """Runs the longer and the shorter half of a batch apart, each padded at the end, where an LSTM cannot see it."""
+    """Several posts share each row of the batch, with a blank step between them that resets the LSTM.
+
+    The reset is one more input feature, whose fixed weights shut the input, forget and output gates. That leaves
+    state and gradient exactly zero there, so torch's fused LSTM runs with next to no padding.
+    """
+
+    def __init__(self, table: Tensor, rate: float) -> None:
+        super().__init__(table, rate)
+        shut = torch.tensor([-1e4, -1e4, 0.0, -1e4]).repeat_interleave(HIDDEN)[:, None]
+        self.register_buffer("shut", shut, persistent=False)
 
     def collate(self, posts: Sequence[np.ndarray]) -> list[np.ndarray]:
         lengths = np.array([len(post) for post in posts])
-        order = np.argsort(lengths, kind="stable")
-        starts = spans(lengths)[0]
-        arrays = [np.concatenate(posts), np.argsort(order)]
-        for group in _length_groups(order, lengths, self.table.device.type):
-            places, real = padded_places(starts[group], lengths[group], lengths[group].max())
-            arrays += [places.T.copy(), real.T.copy()]
-        return arrays
+        width = int(lengths.max()) + 1
+        offsets, rows = first_fit((lengths + 1).tolist(), width)
+        starts, owners, positions = spans(lengths)
+        row, step = np.divmod(offsets[owners] + positions, width)
+        ids, blank = np.zeros((width - 1, rows), np.int64), np.ones((width - 1, rows, 1), np.float32)
+        ids[step, row], blank[step, row] = np.concatenate(posts), 0
+        places, real = padded_places(starts, lengths, width - 1)
+        return [ids, blank, (step * rows + row)[places], real]
 
-    def forward(self, ids: Tensor, order: Tensor, *groups: Tensor) -> Tensor:
-        x = self.dropout(take(self.table, ids), self.rate)
-        pooled = [self.pool(take(x, places), real) for places, real in zip(groups[::2], groups[1::2], strict=True)]
-        return self.head(self.dropout(take(torch.cat(pooled), order), self.rate))
-
-    def pool(self, x: Tensor, real: Tensor) -> Tensor:
-        """From steps × posts × features to a vector per post."""
-        raise NotImplementedError
-
-
-def _length_groups(order: np.ndarray, lengths: np.ndarray, device: str) -> list[np.ndarray]:
-    """Cut the sorted posts in two where that saves most padding, if it saves enough to pay for a second pass."""
-    saved = np.arange(1, len(order) + 1) * (lengths.max() - lengths[order])
-    worthwhile = device == "cpu" and saved.max() > 0.2 * len(order) * lengths.max()
-    return np.split(order, [int(saved.argmax()) + 1]) if worthwhile else [order]
+    def read(self, lstm: nn.LSTM, x: Tensor, blank: Tensor) -> Tensor:
+        """One layer over steps × rows × features, with dropout on its input."""
+        weights = [w for into, *rest in lstm.all_weights for w in (torch.cat([into, self.shut], dim=1), *rest)]
+        state = x.new_zeros(len(lstm.all_weights), x.shape[1], HIDDEN)
+        x = torch.cat([self.dropout(x, self.rate), blank.to(x.dtype)], dim=2)
+        return torch.lstm(x, (state, state), weights, True, 1, 0.0, self.training, lstm.bidirectional, False)[0]
 
 
 class Lstm(Recurrent):
@@ -97,29 +98,28 @@ class Lstm(Recurrent):
         super().__init__(table, rate)
         self.lstm, self.head = nn.LSTM(table.shape[1], HIDDEN), nn.Linear(HIDDEN, n_classes)
 
-    def pool(self, x: Tensor, real: Tensor) -> Tensor:
-        places = torch.arange(real.numel(), device=x.device).view(real.shape)
-        return _maximum(self.lstm(x)[0].flatten(0, 1), torch.where(real, places, places[0]).T)
+    def forward(self, ids: Tensor, blank: Tensor, by_post: Tensor, real: Tensor) -> Tensor:
+        x = self.read(self.lstm, take(self.table, ids), blank)
+        return self.head(self.dropout(_maximum(x.flatten(0, 1), by_post), self.rate))
 
 
 class BilstmAttention(Recurrent):
-    """Two bidirectional layers and attention pooling. The backward LSTMs read each post reversed in place."""
+    """Two bidirectional layers and attention pooling."""
 
     def __init__(self, table: Tensor, n_classes: int, rate: float) -> None:
         super().__init__(table, rate)
-        widths = (table.shape[1], 2 * HIDDEN)
-        self.onward, self.backward = (nn.ModuleList(nn.LSTM(width, HIDDEN) for width in widths) for _ in range(2))
+        self.layers = nn.ModuleList(
+            nn.LSTM(width, HIDDEN, bidirectional=True) for width in (table.shape[1], 2 * HIDDEN)
+        )
         self.attention, self.head = nn.Linear(2 * HIDDEN, 1), nn.Linear(2 * HIDDEN, n_classes)
 
-    def pool(self, x: Tensor, real: Tensor) -> Tensor:
-        steps, posts = (torch.arange(size, device=x.device) for size in real.shape)
-        mirror = torch.where(real, real.sum(0) - 1 - steps[:, None], steps[:, None]) * len(posts) + posts
-        for depth, (onward, backward) in enumerate(zip(self.onward, self.backward, strict=True)):
-            x = self.dropout(x, self.rate) if depth else x
-            reverse = backward(take(x.flatten(0, 1), mirror))[0]
-            x = torch.cat([onward(x)[0], take(reverse.flatten(0, 1), mirror)], dim=2)
-        weights = self.attention(x.tanh()).masked_fill(~real[:, :, None], -torch.inf).softmax(0)
-        return (weights * x).sum(0)
+    def forward(self, ids: Tensor, blank: Tensor, by_post: Tensor, real: Tensor) -> Tensor:
+        x = take(self.table, ids)
+        for layer in self.layers:
+            x = self.read(layer, x, blank)
+        x = x.flatten(0, 1)
+        weights = take(self.attention(x.tanh())[:, 0], by_post).masked_fill(~real, -torch.inf).softmax(1)
+        return self.head(self.dropout((weights[:, None] @ take(x, by_post))[:, 0], self.rate))
 
 
 NETWORKS: dict[str, type[Cnn | Lstm | BilstmAttention]] = {

@@ -56,12 +56,9 @@ def test_signals_lose_nothing_and_leave_nothing_behind(tmp_path, undisturbed, in
         process.send_signal(sent)
         code, _, err = finish(process)
         wait_for(lambda left=children: gone(left), 60)
-        assert code not in (0, 1) and "Traceback" not in err, err
+        assert (code, "Traceback" in err) == (-sent if sent == signal.SIGKILL else 128 + sent, False), err
         if sent == signal.SIGINT:
-            assert (code, shlex.split(err.splitlines()[-1])) == (
-                130,
-                ["fullgrid", "run", str(sweep), "--out", str(out)],
-            )
+            assert shlex.split(err.splitlines()[-1]) == ["fullgrid", "run", str(sweep), "--out", str(out)]
         assert kept.items() <= stamps(out).items()
         kept = stamps(out)
     assert len(kept) < 32

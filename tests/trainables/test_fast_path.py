@@ -98,7 +98,7 @@ def test_word_networks_equal_stock_layers(name):
     for key, value in list(stock.state_dict().items())[1:]:
         if name == "bilstm_attention" and key.startswith("lstm."):
             kind, _, layer = key.removeprefix("lstm.").partition("_l")
-            key = f"{'backward' if 'reverse' in layer else 'onward'}.{layer[0]}.{kind}_l0"
+            key = f"layers.{layer[0]}.{kind}_l0{layer[1:]}"
         state[key] = value.transpose(1, 2).flatten(1) if value.ndim == 3 else value
     ours.load_state_dict(state)
     posts = [np.random.default_rng(n).integers(1, 30, n) for n in (5, 1, 22, 2, 3, 9, 4)]
