@@ -1,4 +1,4 @@
-"""What a results folder records about a sweep and its runs, and how they are identified."""
+"""What is stored about a sweep, its runs and an exported model, and how runs are identified."""
 
 import hashlib
 import json
@@ -102,6 +102,9 @@ class Manifest(BaseModel):
     """Every hub model that this folder has met, by name."""
     tuned: list[Tuned] = Field(default_factory=list)
 
+    def credited(self, text: str) -> str:
+        return f"{text} Data: {self.credit}." if self.credit else text
+
     def name(self, cell: Cell) -> str:
         """A cell's name, as commands take it: its levels of the factors that vary."""
         varying = [factor for factor, levels in self.factors.items() if len(levels) > 1 or factor == "model"]
@@ -130,3 +133,17 @@ class Run(BaseModel):
     """How many such runs could train at once."""
     versions: dict[str, str] = Field(default_factory=dict)
     finished: float = 0.0
+
+
+DESCRIPTION = "fullgrid_model.json"
+
+
+class Description(BaseModel):
+    """What a model folder says about itself, beside the files that its family saves."""
+
+    format: Literal[1] = 1
+    classes: list[str]
+    largest: str
+    rarest: str
+    recipe: Recipe
+    seed: int

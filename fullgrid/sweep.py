@@ -6,12 +6,21 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import pandas as pd
-from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, PrivateAttr, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    PrivateAttr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.constructor import DuplicateKeyError
 
 from fullgrid.errors import InputError
-from fullgrid.validation import Strict, validated
+from fullgrid.validation import Strict, explained, validated
 
 MAX_CELLS = 20_000
 MAX_RUNS = 200_000
@@ -203,6 +212,12 @@ class Sweep(Strict):
     tune: Tune | None = None
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
 
+    def __init__(self, /, **keys: Any) -> None:
+        try:
+            super().__init__(**keys)
+        except ValidationError as error:
+            raise explained(error) from None
+
     @field_validator("data", mode="before")
     @classmethod
     def _bare_frame(cls, given: Any) -> Any:
@@ -239,6 +254,6 @@ class Sweep(Strict):
             raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
         if not isinstance(given, dict):
             raise InputError(f"{path} is not a sweep file, which has the keys `data` and `grid`; try `fullgrid init`")
-        sweep = validated(cls, given)
+        sweep = cls(**{str(key): value for key, value in given.items()})
         sweep._folder = path.absolute().parent
         return sweep

@@ -26,20 +26,24 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def validated(model: type[Model], given: Any, where: str = "") -> Model:
-    """Check `given`, raising an InputError that names the first field at fault."""
     try:
         return model.model_validate(given)
     except ValidationError as error:
-        first = error.errors()[0]
-        # Members of a union appear in the location under their type's name, which means nothing to users.
-        keys = [str(key) for key in first["loc"] if "[" not in str(key) and key not in ("str", "int", "float", "bool")]
-        field = ".".join([where, *keys] if where else keys)
-        if first["type"] == "value_error":
-            reason = str(first["ctx"]["error"])
-        elif first["type"] == "missing":
-            reason = "is required"
-        elif isinstance(first["input"], list | dict):
-            reason = f"{first['msg']}, not a {type(first['input']).__name__}"
-        else:
-            reason = f"{first['msg']}, not {short(first['input'])!r}"
-        raise InputError(f"{field}: {reason}" if field else reason) from None
+        raise explained(error, where) from None
+
+
+def explained(error: ValidationError, where: str = "") -> InputError:
+    """Name the first field at fault, and why."""
+    first = error.errors()[0]
+    # Members of a union appear in the location under their type's name, which means nothing to users.
+    keys = [str(key) for key in first["loc"] if "[" not in str(key) and key not in ("str", "int", "float", "bool")]
+    field = ".".join([where, *keys] if where else keys)
+    if first["type"] == "value_error":
+        reason = str(first["ctx"]["error"])
+    elif first["type"] == "missing":
+        reason = "is required"
+    elif isinstance(first["input"], list | dict):
+        reason = f"{first['msg']}, not a {type(first['input']).__name__}"
+    else:
+        reason = f"{first['msg']}, not {short(first['input'])!r}"
+    return InputError(f"{field}: {reason}" if field else reason)

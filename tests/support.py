@@ -132,7 +132,10 @@ def simulate(out, factors, skill, seeds=5, posts=400, classes=("no", "yes"), rac
         )
         if level == "fail":
             store.add(
-                run.model_copy(update={"status": "failed", "error": "ValueError: <b>no</b>"}), held_out, classes, None
+                run.model_copy(update={"status": "failed", "error": "ValueError: secret words"}),
+                held_out,
+                classes,
+                None,
             )
         elif level is not None:
             logits = (

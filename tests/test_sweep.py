@@ -44,5 +44,5 @@ def test_mistakes_name_their_field(tmp_path, text, message):
 
 
 def test_a_huge_grid_is_refused_without_being_built():
-    with pytest.raises(ValueError, match="1,000,000,000 cells"):
+    with pytest.raises(InputError, match="1,000,000,000 cells"):
         Sweep(data={"path": "x"}, grid={"model": "a"} | {key: list(range(1000)) for key in "xyz"})

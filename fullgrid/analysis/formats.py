@@ -164,8 +164,9 @@ def _inert(value: Any) -> Any:
         and value.lstrip(" ").startswith(tuple("=+-@\t\r"))
         and not re.fullmatch(r"[-+]?[\d.]+", value)
     ):
-        return "'" + value
-    return value
+        value = "'" + value
+    # The CSV writer leaves a lone carriage return unquoted, where it would start a new row.
+    return re.sub(r"\r\n?", "\n", value) if isinstance(value, str) and "\r" in value else value
 
 
 def to_csv(frame: pd.DataFrame, header: bool = True, separator: str = ",") -> str:

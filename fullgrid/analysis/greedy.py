@@ -1,5 +1,6 @@
 """The greedy audit: what a two-stage search would have picked from the stored runs, and what that would have cost."""
 
+import numpy as np
 import pandas as pd
 
 from fullgrid.analysis.comparison import contrast
@@ -61,7 +62,9 @@ def greedy(snapshot: Snapshot, metric: str | None = None, where: Where = None, a
             }
         )
 
-    loss = {key: evidence[key] for key in ("gap", "gap_low", "gap_high", "p")}
+    loss = {key: evidence[key] for key in ("gap", "gap_low", "gap_high")} | {
+        "p": np.nan if pick is winner else evidence["p"]
+    }
     verdict = "same pick" if pick is winner else _VERDICTS[evidence["verdict"]]
     tried = len({cell.id for cell in first + second})
     frame = pd.DataFrame(

@@ -34,10 +34,12 @@ def race(scores: np.ndarray, failed: np.ndarray | None = None) -> Race:
             return Race(dropped_after, n)
         if len(live) < 2:
             break
+        means, variances = scores[live, :n].mean(axis=1), scores[live, :n].var(axis=1, ddof=1)
         if n == FIRST_SEEDS:
-            prior = np.median(scores[live, :n].var(axis=1, ddof=1))
-        means = scores[live, :n].mean(axis=1)
-        stds = np.sqrt(((n - 1) * scores[live, :n].var(axis=1, ddof=1) + PRIOR_DF * prior) / (n - 1 + PRIOR_DF))
+            # Deterministic and collapsed cells can be half of a grid, and say nothing about how the others vary.
+            varying = variances[variances > 1e-20]
+            prior = np.median(varying) if len(varying) else 0.0
+        stds = np.sqrt(((n - 1) * variances + PRIOR_DF * prior) / (n - 1 + PRIOR_DF))
         leader = means.argmax()
         p = welch(Sample(means[leader], stds[leader], n), Sample(means, stds, n), PRIOR_DF).p
         dropped_after[live[p < DROP_BELOW]] = n

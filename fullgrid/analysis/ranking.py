@@ -138,4 +138,4 @@ def _caption(
                 f"Rank {rank[cell.id] + 1} is rank {rank[cell.tuned_from] + 1} tuned: "
                 f"{100 * np.subtract(tuned.mean, untuned.mean):+.1f}, Welch p = {welch(tuned, untuned).p:.2g}."
             )
-    return " ".join([*notes, f"Data: {manifest.credit}."] if manifest.credit else notes)
+    return " ".join(notes)

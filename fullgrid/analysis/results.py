@@ -28,7 +28,9 @@ class Results:
         self.snapshot = snapshot
 
     def __repr__(self) -> str:
-        return f"<Results {self.snapshot.store.folder.address}: {self.status().attrs['caption'].splitlines()[0]}>"
+        return (
+            f"<Results {self.snapshot.store.folder.address}: {status(self.snapshot).attrs['caption'].splitlines()[0]}>"
+        )
 
     @property
     def complete(self) -> bool:
@@ -44,7 +46,7 @@ class Results:
 
     def status(self) -> pd.DataFrame:
         """Runs done, failed and missing for each model, and the time left."""
-        return status(self.snapshot)
+        return self._credited(status(self.snapshot))
 
     def table(
         self,
@@ -57,29 +59,34 @@ class Results:
         by: str | None = None,
     ) -> pd.DataFrame:
         """The ranking. `by` groups its rows by a factor, and `top` then counts within each group."""
-        return ranking(self.snapshot, metric, on, where, top, alpha, correction, by)
+        return self._credited(ranking(self.snapshot, metric, on, where, top, alpha, correction, by))
 
     def compare(
         self, a: CellName, b: CellName, metric: str | None = None, on: str = "validation", alpha: float = 0.05
     ) -> pd.DataFrame:
         """Is `a` better than `b`? Each is a rank, a cell's levels, or a published {"mean", "std", "n"}."""
-        return compare(self.snapshot, a, b, metric, on, alpha)
+        return self._credited(compare(self.snapshot, a, b, metric, on, alpha))
 
     def effects(
         self, metric: str | None = None, on: str = "validation", where: Where = None, alpha: float = 0.05
     ) -> pd.DataFrame:
         """Each level's mean, and the share of variance of each factor and pair of factors."""
-        return effects(self.snapshot, metric, on, where, alpha)
+        return self._credited(effects(self.snapshot, metric, on, where, alpha))
 
     def greedy(self, metric: str | None = None, where: Where = None, alpha: float = 0.05) -> pd.DataFrame:
         """What the two-stage greedy search would have picked, beside the full grid's winner."""
-        return greedy(self.snapshot, metric, where, alpha)
+        return self._credited(greedy(self.snapshot, metric, where, alpha))
 
     def query(self, sql: str) -> pd.DataFrame:
         """One DuckDB SELECT over `runs`, `cells` (the default ranking) and `predictions`."""
         from fullgrid.analysis.sql import query
 
         return query(self.snapshot, sql)
+
+    def _credited(self, frame: pd.DataFrame) -> pd.DataFrame:
+        first, newline, rest = frame.attrs["caption"].partition("\n")
+        frame.attrs["caption"] = self.snapshot.manifest.credited(first) + newline + rest
+        return frame
 
     def to_html(self) -> str:
         """The dashboard as one offline page. It holds no post's text."""

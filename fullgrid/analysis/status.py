@@ -29,14 +29,17 @@ def failures(snapshot: Snapshot, cells: list[Cell]) -> list[Run]:
     ]
 
 
-def status(snapshot: Snapshot) -> pd.DataFrame:
-    """A row per model. The caption sums up, and names errors, damaged files and mixed hardware or libraries."""
+def status(snapshot: Snapshot, whole_errors: bool = True) -> pd.DataFrame:
+    """A row per model. The caption sums up, and names errors, damaged files and mixed hardware or libraries.
+
+    An error's message can quote a post; without `whole_errors`, only its kind is given.
+    """
     timing = Timing(each.run for each in snapshot.store.runs.values())
     rows, errors, finished = [], Counter[tuple[str, str]](), []
     for model, cells in by_model(snapshot).items():
         done, failed = [each.run for cell in cells for each in snapshot.done(cell)], failures(snapshot, cells)
         runs = sum(snapshot.seeds(cell) for cell in cells)
-        errors.update((model, str(run.error)) for run in failed)
+        errors.update((model, str(run.error) if whole_errors else str(run.error).partition(":")[0]) for run in failed)
         finished += done
         rows.append(
             {

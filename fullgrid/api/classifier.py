@@ -11,7 +11,6 @@ import pandas as pd
 from fullgrid.analysis import evaluation
 from fullgrid.analysis.evaluation import Evaluation
 from fullgrid.analysis.explanation import Explanation
-from fullgrid.api.export import DESCRIPTION, Description
 from fullgrid.datasets.cleaning import clean
 from fullgrid.datasets.corpus import majority_labels
 from fullgrid.datasets.labels import label_key
@@ -19,6 +18,7 @@ from fullgrid.datasets.reading import check_lengths, read_posts
 from fullgrid.datasets.tables import as_text, column_named, name_of, read_chunks, read_lines
 from fullgrid.datasets.terms import read_terms
 from fullgrid.errors import InputError, counted, listed, short, unknown
+from fullgrid.records import DESCRIPTION, Description
 from fullgrid.registry import load_plugins
 from fullgrid.sweep import Data
 from fullgrid.terminal import Progress, say

@@ -12,7 +12,7 @@ from fullgrid.errors import InputError, listed
 from fullgrid.records import Step
 from fullgrid.registry import load_plugins
 from fullgrid.search.assets import Assets
-from fullgrid.search.steps import variant_step
+from fullgrid.search.steps import variant_step, with_paths
 from fullgrid.sweep import Data, Sweep
 from fullgrid.terminal import say
 from fullgrid.validation import validated
@@ -39,7 +39,8 @@ def explore(sweep: Sweep | str | Path) -> Exploration:
     load_plugins()
     sweep = as_sweep(sweep)
     variants = {name: Step(name=name) for name in ("majority", "consensus", "consensus_extended")}
-    variants |= {level.shown: variant_step(level, Assets(sweep.locate, {})) for level in sweep.grid.dataset}
+    assets = Assets(sweep.locate, {})
+    variants |= {level.shown: with_paths(variant_step(level, assets), assets.used) for level in sweep.grid.dataset}
     posts = read_posts(sweep.data, sweep.locate)
     tables, lengths, clouds = word_tables(posts)
     return Exploration(vote_tables(posts, variants) | tables, lengths, clouds, posts.credit)

@@ -4,35 +4,20 @@ import json
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Literal
 
 import jinja2
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
 
 from fullgrid.analysis.comparison import CellName
 from fullgrid.analysis.formats import markdown_text, render
 from fullgrid.analysis.snapshot import Snapshot
 from fullgrid.errors import InputError
-from fullgrid.records import PARTS, Cell, Manifest, Recipe, Run
+from fullgrid.records import DESCRIPTION, PARTS, Cell, Description, Manifest, Run
 from fullgrid.search.grid import check_unchanged, stored_plan
 from fullgrid.store import Store
 from fullgrid.terminal import say
 from fullgrid.trainables.families import ENCODER, MODELS
-
-DESCRIPTION = "fullgrid_model.json"
-
-
-class Description(BaseModel):
-    """What a model folder says about itself, beside the files that its family saves."""
-
-    format: Literal[1] = 1
-    classes: list[str]
-    largest: str
-    rarest: str
-    recipe: Recipe
-    seed: int
 
 
 def export(

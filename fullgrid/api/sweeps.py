@@ -37,7 +37,7 @@ def _is_results_folder(sweep: Sweep | str | Path) -> bool:
     return not isinstance(sweep, Sweep) and ("://" in str(sweep) or Path(sweep, MANIFEST).is_file())
 
 
-def _planned(sweep: Sweep | str | Path, out: str | Path | None) -> tuple[Plan, Store]:
+def _planned(sweep: Sweep | str | Path, out: str | Path | None, to_train: bool = True) -> tuple[Plan, Store]:
     """Check everything, and write nothing. A results folder stands for the sweep last run into it."""
     if _is_results_folder(sweep):
         if out is not None and str(out) != str(sweep):
@@ -47,7 +47,7 @@ def _planned(sweep: Sweep | str | Path, out: str | Path | None) -> tuple[Plan, S
         check_unchanged(plan, plan.manifest.cells)
         return plan, store
     sweep, store = as_sweep(sweep), Store(out or "results")
-    return resolve(sweep, store.manifest()), store
+    return resolve(sweep, store.manifest(), to_train=to_train), store
 
 
 def run(
@@ -80,7 +80,7 @@ def plan(
     """A row per cell with its training-set size and its runs done and missing; with `estimate`, hours per model."""
     if gpus is not None and gpus < 1:
         raise InputError(f"gpus must be 1 or more, not {gpus}")
-    planned, store = _planned(sweep, out)
+    planned, store = _planned(sweep, out, to_train=estimate or gpus is not None)
     store.refresh()
     manifest, snapshot = planned.manifest, Snapshot(store, planned.manifest)
     frame = pd.DataFrame(
@@ -100,9 +100,9 @@ def plan(
         from fullgrid.search.estimate import estimate as hours
 
         frame = hours(planned, snapshot, address, gpus)
-        frame.attrs["caption"] = f"{caption}\n{frame.attrs['caption']}"
+        frame.attrs["caption"] = f"{manifest.credited(caption)}\n{frame.attrs['caption']}"
     else:
-        frame.attrs = {"caption": caption + (f" Data: {manifest.credit}." if manifest.credit else "")}
+        frame.attrs = {"caption": manifest.credited(caption)}
     return frame
 
 
@@ -140,13 +140,14 @@ def tune(
 def _cells_to_tune(
     plan: Plan, store: Store, address: str | None, wanted: int | Sequence[CellName], tunable: list[Cell]
 ) -> list[Cell]:
+    by_id = {cell.id: cell for cell in tunable}
     if isinstance(wanted, int):
         if wanted >= len(tunable):
             return tunable
         train_missing(plan, store, address)  # There are no leaders until the grid has run.
         ranked = Snapshot(store, plan.manifest).ranked(plan.manifest.metric, "validation")
-        return [cell for cell in ranked if cell in tunable][:wanted]
-    snapshot, by_id = Snapshot(store, plan.manifest), {cell.id: cell for cell in tunable}
+        return [cell for cell in ranked if cell.id in by_id][:wanted]
+    snapshot = Snapshot(store, plan.manifest)
     named = {cell.tuned_from or cell.id: cell for cell in map(snapshot.cell, wanted)}
     for key in named.keys() - by_id.keys():
         raise InputError(f"{plan.manifest.name(named[key])} takes none of the settings in tune.space")

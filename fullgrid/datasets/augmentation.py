@@ -76,7 +76,7 @@ def tfidf(
     return edit_posts(batch.texts, batch.corpus, batch.rng, rate, synonyms)
 
 
-@register_augmentation("backtranslation", random=False, batch_size=64, gpu=True)
+@register_augmentation("backtranslation", random=False, batch_size=200, gpu=True)
 def backtranslation(
     batch: Batch,
     forward: ModelSource = "Helsinki-NLP/opus-mt-en-fr",

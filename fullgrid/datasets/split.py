@@ -86,6 +86,8 @@ def _draw(
 
     for unit in rng.permutation(len(chosen)).tolist():
         consider(unit)
+        if max(lacking) <= 0:
+            break
     for c in np.flatnonzero(lacking == quota).tolist():  # A class in large units only: take the smallest.
         for unit in sorted(
             np.unique(units[free & (labels == c)]), key=lambda u: sum(counts[starts[u] : starts[u + 1]])

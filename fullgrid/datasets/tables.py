@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import statistics
 import unicodedata
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,8 +26,8 @@ def read_chunks(
 ) -> Iterator[pd.DataFrame]:
     """Every column of the rows that are not blank, indexed by line or row number.
 
-    The header is the first line that holds `columns`, in any letter case; with none asked for, the first of the
-    widest lines. Cells keep the type that the file gives them: pass a column through `as_text`.
+    The header is the first line that holds `columns`, in any letter case; with none asked for, the first that is
+    as wide as most. Cells keep the type that the file gives them: pass a column through `as_text`.
     """
     with _explained(source):
         if isinstance(source, pd.DataFrame):
@@ -137,11 +138,12 @@ def _header(candidates: Sequence[list[str]], columns: Sequence[str]) -> int:
     held = [len(wanted & {_folded(cell) for cell in cells}) for cells in candidates]
     if wanted and len(wanted) in held:
         return held.index(len(wanted))
-    widths = [sum(0 < len(cell.strip()) < 60 for cell in cells) for cells in candidates]
-    if not any(widths):
+    filled = [sum(bool(cell.strip()) for cell in cells) for cells in candidates]
+    if not any(filled):
         raise InputError("the file is empty")
-    usual = [widths.count(width) * (width > 1) for width in widths]
-    best = max(range(len(candidates)), key=lambda i: (held[i], usual[i] > 1 and widths[i] > 1, widths[i] > 0, -i))
+    usual = statistics.mode([len(cells) for cells in candidates if len(cells) > 1] or [1])
+    like_a_row = [len(cells) >= usual and n > usual / 2 for cells, n in zip(candidates, filled, strict=True)]
+    best = max(range(len(candidates)), key=lambda i: (held[i], like_a_row[i], filled[i] > 0, -i))
     for name in columns:
         column_named(candidates[best], name)
     return best

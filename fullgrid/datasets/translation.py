@@ -11,7 +11,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 from fullgrid.datasets.augmentation import usable
 
 MAX_SENTENCE_LENGTH = 400
-_SENTENCES_AT_ONCE = 32
+_SENTENCES_AT_ONCE = 64
 # Translation models drop the later sentences of a text, and garble links and names: these never reach them.
 _BREAK = re.compile(r"((?:https?://|www\.)\S+|^(?:@\w+:?\s*)+|(?:#\w+\s*){2,}|#\w+$)|(?<=[.!?])\s+|\n+")
 
@@ -60,10 +60,38 @@ def _translate(sentences: set[str], folder: str, prefix: str) -> dict[str, str]:
     for start in range(0, len(ordered), _SENTENCES_AT_ONCE):
         prompts = [prefix + sentence for sentence in ordered[start : start + _SENTENCES_AT_ONCE]]
         inputs = tokenizer(prompts, padding=True, truncation=True, max_length=250, return_tensors="pt").to(model.device)
-        budgets = inputs["attention_mask"].sum(dim=1) * 2 + 4
-        output = model.generate(**inputs, num_beams=1, do_sample=False, max_length=int(budgets.max()) + 1)
-        # Each sentence has its own budget, so that its result does not depend on the others in the batch.
-        ran_away = (output != tokenizer.pad_token_id).sum(dim=1) >= budgets
-        decoded = tokenizer.batch_decode(output, skip_special_tokens=True)
-        translated += ["" if lost else text.strip() for text, lost in zip(decoded, ran_away.tolist(), strict=True)]
+        outputs = _greedy(model, inputs["input_ids"], inputs["attention_mask"])
+        translated += [tokenizer.decode(ids, skip_special_tokens=True).strip() for ids in outputs]
     return dict(zip(ordered, translated, strict=True))
+
+
+def _greedy(model: Any, ids: torch.Tensor, mask: torch.Tensor) -> list[list[int]]:
+    """Each sentence's tokens, or none if it runs past twice its own length.
+
+    `generate` keeps computing finished sentences until the slowest ends, which takes several times as long.
+    """
+    config = model.generation_config
+    encoded, budgets = model.get_encoder()(input_ids=ids, attention_mask=mask)[0], 2 * mask.sum(dim=1) + 4
+    opening = [token for token in (config.decoder_start_token_id, config.forced_bos_token_id) if token is not None]
+    tokens, ends = ids.new_tensor([opening] * len(ids)), ids.new_tensor(config.eos_token_id)
+    rows, cache, outputs = torch.arange(len(ids), device=ids.device), None, [list[int]() for _ in ids]
+    while len(rows):
+        fresh = tokens if cache is None else tokens[:, -1:]
+        step = model(
+            encoder_outputs=(encoded,),
+            attention_mask=mask,
+            decoder_input_ids=fresh,
+            past_key_values=cache,
+            use_cache=True,
+        )
+        logits, cache = step.logits[:, -1], step.past_key_values
+        logits[:, config.pad_token_id] = -torch.inf
+        tokens = torch.cat([tokens, logits.argmax(dim=1, keepdim=True)], dim=1)
+        ended = torch.isin(tokens[:, -1], ends)
+        for row, made in zip(rows[ended].tolist(), tokens[ended].tolist(), strict=True):
+            outputs[row] = made
+        going = (~ended & (budgets[rows] >= tokens.shape[1])).nonzero()[:, 0]
+        if len(going) < len(rows):
+            cache.batch_select_indices(going)
+            rows, tokens, encoded, mask = rows[going], tokens[going], encoded[going], mask[going]
+    return outputs

@@ -10,6 +10,7 @@ from typing import Any
 
 from fullgrid.errors import InputError, short
 from fullgrid.records import Asset, digest
+from fullgrid.terminal import say
 
 _SMALL_FILES = ("*.json", "*.txt", "*.model", "*.spm", "*.codes")
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
@@ -48,13 +49,16 @@ def local_asset(path: Path) -> tuple[str, Asset]:
     return f"local:{digest(hashes)}", asset
 
 
-def _pin(name: str, revision: str | None) -> Asset:
+def _pin(name: str, revision: str | None, needed: bool) -> Asset:
     """Ask the hub which commit a name means. Without the hub, a copy in its cache will do. No weights are fetched."""
     import huggingface_hub as hub
 
     try:
         config = Path(hub.hf_hub_download(name, "config.json", revision=revision))
     except (OSError, ValueError) as error:
+        if isinstance(error, hub.errors.LocalEntryNotFoundError) and "/" in name and not needed:
+            say(f"Could not check {name}: the hub gave no answer about it. Training will need one.")
+            return Asset(source=name, revision="unchecked")
         cause = short(" ".join(str(error.__cause__ or error).split()), 120)
         raise InputError(
             f"{name!r}{f' at revision {revision}' if revision else ''} is not a local folder, "
@@ -71,10 +75,10 @@ def _pin(name: str, revision: str | None) -> Asset:
 class Assets:
     """Turns names and paths into references, which are what run ids hash."""
 
-    def __init__(self, locate: Callable[[str], Path], pins: dict[str, Asset]) -> None:
+    def __init__(self, locate: Callable[[str], Path], pins: dict[str, Asset], needs_hub: bool = True) -> None:
         self.pins = dict(pins)
         self.used: dict[str, Asset] = {}
-        self._locate = locate
+        self._locate, self._needs_hub = locate, needs_hub
         self._local: dict[Path, str] = {}
 
     def file(self, given: str) -> str:
@@ -92,7 +96,7 @@ class Assets:
         if not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", name):
             raise InputError(f"there is no model folder {self._locate(given)}")
         if given not in self.pins:
-            self.pins[given] = _pin(name, revision or None)
+            self.pins[given] = _pin(name, revision or None, self._needs_hub)
         reference = f"hub:{name}@{self.pins[given].revision}"
         self.used[reference] = self.pins[given]
         return reference

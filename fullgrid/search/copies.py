@@ -2,7 +2,9 @@
 
 import contextlib
 import sqlite3
+from collections import deque
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -85,36 +87,52 @@ def _rewritten(
     entry = AUGMENTATIONS[step.name]
     size, shape = entry.batch_size or len(texts), hardware.shape(step.name, _WORKER_BYTES, entry.gpu, {})
     luggage, corpus = ray.put(packed_for([("augmentation", step)], plan.manifest.assets, private)), ray.put(training)
-    # max_calls=0 keeps a GPU task's process, and with it the loaded model, for the next batch.
-    task = ray.remote(num_cpus=shape.cpus, num_gpus=shape.gpus, max_calls=0, max_retries=5)(_rewrite)
-    pending = {
-        task.remote(luggage, step, shape, texts[start : start + size], corpus, [plan.manifest.split_seed, start]): start
-        for start in range(0, len(texts), size)
-    }
+    starts = deque(range(0, len(texts), size))
+    # Actors, as a task's process would be handed on to training with torch already bound to other devices.
+    kind = ray.remote(num_cpus=shape.cpus, num_gpus=shape.gpus, max_restarts=-1, max_task_retries=3)(Rewriter)
+    workers = [kind.remote(step, shape) for _ in range(min(len(starts), hardware.slots(shape)))]
+    # A worker gets its first batch only once it is up, since its node may never come.
+    pending: dict[Any, tuple[Any, int | None]] = {worker.ready.remote(): (worker, None) for worker in workers}
     with Progress(step.name, "posts", len(texts)) as progress:
-        while pending:
-            for ready in ray.wait(list(pending), timeout=1)[0]:
-                try:
-                    made = ray.get(ready)
-                except ray.exceptions.RayError as error:
-                    cause = getattr(error, "cause", error)
-                    raise InputError(
-                        f"the augmentation {step.name} failed: {type(cause).__name__}: {short(cause, 500)}"
-                    ) from error
-                yield pending.pop(ready), made
-                progress.advance(len(made))
+        while starts or any(start is not None for _, start in pending.values()):
+            for finished in ray.wait(list(pending), timeout=1)[0]:
+                (worker, start), made = pending.pop(finished), _result(finished, step)
+                if starts:
+                    at = starts.popleft()
+                    seed = [plan.manifest.split_seed, at]
+                    pending[worker.rewrite.remote(luggage, corpus, texts[at : at + size], seed)] = worker, at
+                else:
+                    ray.kill(worker)
+                if start is not None:
+                    yield start, made
+                    progress.advance(len(made))
+    for worker, _ in pending.values():
+        ray.kill(worker)
 
 
-def _rewrite(
-    luggage: Luggage, step: Step, shape: Shape, texts: list[str], corpus: list[str], seed: list[int]
-) -> list[str]:
-    settle(shape)
-    options, rng = luggage.options(step), np.random.default_rng(seed)
-    entry = AUGMENTATIONS[step.name]
-    if entry.random:
-        del options["copies"], options["minority_copies"]
-    seed_everything(int(rng.integers(2**32)))
-    made = list(entry.function(Batch(texts, rng, corpus), **options))
-    if len(made) != len(texts) or not all(isinstance(text, str) for text in made):
-        raise TypeError(f"it must return one text for each of the batch's {len(texts)} texts")
-    return [tidy(text) for text in made]
+def _result(reference: Any, step: Step) -> Any:
+    try:
+        return ray.get(reference)
+    except ray.exceptions.RayError as error:
+        cause = getattr(error, "cause", None) or error
+        raise InputError(f"the augmentation {step.name} failed: {type(cause).__name__}: {short(cause, 500)}") from error
+
+
+class Rewriter:
+    def __init__(self, step: Step, shape: Shape) -> None:
+        self.step = step
+        settle(shape)
+
+    def ready(self) -> None:
+        """Returns once the worker is up."""
+
+    def rewrite(self, luggage: Luggage, corpus: list[str], texts: list[str], seed: list[int]) -> list[str]:
+        options, rng = luggage.options(self.step), np.random.default_rng(seed)
+        entry = AUGMENTATIONS[self.step.name]
+        if entry.random:
+            del options["copies"], options["minority_copies"]
+        seed_everything(int(rng.integers(2**32)))
+        made = list(entry.function(Batch(texts, rng, corpus), **options))
+        if len(made) != len(texts) or not all(isinstance(text, str) for text in made):
+            raise TypeError(f"it must return one text for each of the batch's {len(texts)} texts")
+        return [tidy(text) for text in made]

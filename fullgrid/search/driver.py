@@ -51,11 +51,9 @@ def train_missing(plan: Plan, store: Store, address: str | None, cells: Sequence
 
     posts = plan.corpus.to_table().select(["part", "id", "label"]).take(plan.corpus.held_out)
     missing = sum(map(len, map(Snapshot(store, manifest).missing, cells)))
-    say(
-        f"{counted(len(manifest.cells), 'cell')} × {counted(manifest.seeds, 'seed')}: {'up to ' * manifest.race}"
-        f"{counted(missing, 'run')} to train into {store.folder.address}."
-        + (f" Data: {manifest.credit}." if manifest.credit else "")
-    )
+    size = f"{counted(len(manifest.cells), 'cell')} × {counted(manifest.seeds, 'seed')}"
+    runs = f"{'up to ' if manifest.race else ''}{counted(missing, 'run')}"
+    say(manifest.credited(f"{size}: {runs} to train into {store.folder.address}."))
     with session(plan, cells, store, address) as work:
 
         def record(task: "Task", outcome: "Outcome") -> None:

@@ -44,13 +44,8 @@ class Plan:
         return self._memo[key]
 
     def targets(self, variant: Step) -> np.ndarray:
-        def compute() -> np.ndarray:
-            paths = {
-                k: self.manifest.assets[v].source for k, v in variant.options.items() if str(v) in self.manifest.assets
-            }
-            return variant_targets(self.corpus, Step(name=variant.name, options=variant.options | paths))
-
-        return self._once(("targets", variant.key), compute)
+        located = steps.with_paths(variant, self.manifest.assets)
+        return self._once(("targets", variant.key), lambda: variant_targets(self.corpus, located))
 
     def origins(self, augmentation: Step) -> np.ndarray:
         """The post that each of an augmentation's copies is of."""
@@ -113,13 +108,15 @@ def resolve(
     previous: Manifest | None = None,
     posts: Posts | None = None,
     locate: Callable[[str], Path] | None = None,
+    to_train: bool = True,
 ) -> Plan:
     """`previous` is the results folder's manifest, whose pinned models and tuned cells carry over.
 
-    A job, which runs far from the sweep's files, brings its own `posts` and way to `locate` paths.
+    A job, which runs far from the sweep's files, brings its own `posts` and way to `locate` paths. A plan that is
+    not `to_train` can do without the hub.
     """
     load_plugins()
-    grid, assets = sweep.grid, Assets(locate or sweep.locate, previous.pins if previous else {})
+    grid, assets = sweep.grid, Assets(locate or sweep.locate, previous.pins if previous else {}, to_train)
     with steps.field("training"):
         steps.check_settings(sweep.training)
     with steps.field("grid"):

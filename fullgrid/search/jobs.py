@@ -4,9 +4,11 @@ import logging
 import pickle
 import shutil
 import sys
+import sysconfig
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from fullgrid.datasets.reading import Posts, read_posts
 from fullgrid.errors import InputError, short
@@ -26,9 +28,12 @@ _JOB = "job.pickle"
 class Job:
     """It is resolved anew on the head, since only there can the results folder's pinned models be read."""
 
-    sweep: Sweep
+    sweep: dict[str, Any]
+    """Without its data, and as plain values, which any version of Python can read."""
     posts: Posts
     code: bytes
+    python: str | None
+    """The version that pickled the user's own code, if there is any."""
     files: dict[str, str]
     """Where in the job's folder each local path of the sweep is."""
     out: str
@@ -51,9 +56,12 @@ def submit(sweep: Sweep, address: str, out: str, race: bool) -> str:
     plan = resolve(sweep, posts=posts, locate=lambda given: located.setdefault(str(given), sweep.locate(given)))
     local = {asset.source: asset for asset in plan.manifest.assets.values() if asset.revision is None}
     places = {source: f"files/{number}" for number, source in enumerate(local)}
-    code = pack({(kind, step.name) for (kind, _), step in named_steps(plan.manifest.cells).items()})
+    steps = named_steps(plan.manifest.cells)
+    code = pack({(kind, step.name) for (kind, _), step in steps.items()})
     files = {given: places[str(path)] for given, path in located.items() if str(path) in places}
-    job = pickle.dumps(Job(sweep.model_copy(update={"data": None}), posts, code, files, out, race))
+    keys = sweep.model_dump(mode="json", exclude={"data", "tune"}, exclude_unset=True)
+    python = sysconfig.get_python_version() if any(step.code for step in steps.values()) else None
+    job = pickle.dumps(Job(keys, posts, code, python, files, out, race))
     copies = {
         Path(source, name): Path(places[source], name) for source in local for name in local[source].files or [""]
     }
@@ -87,11 +95,14 @@ def _send(address: str, folder: str) -> str:
 def main() -> int:
     """The job itself, on the head. Exits as `fullgrid run` does."""
     job: Job = pickle.loads(Path(_JOB).read_bytes())
-    unpack(job.code)
     try:
+        if job.python not in (None, sysconfig.get_python_version()):
+            raise InputError(f"your own code comes from Python {job.python}; submit it from the cluster's version")
+        unpack(job.code)
+        sweep = Sweep(data={"path": "sent with the job"}, **job.sweep)
         store = Store(job.out)
         with store.folder.writing():
-            plan = resolve(job.sweep, store.manifest(), job.posts, job.locate)
+            plan = resolve(sweep, store.manifest(), job.posts, job.locate)
             plan.manifest.race = job.race
             adopt(plan, store)
             train_missing(plan, store, "auto")

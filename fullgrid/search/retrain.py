@@ -15,8 +15,8 @@ from fullgrid.terminal import Progress, Report, duration
 def retrain(plan: Plan, store: Store, cell: Cell, stored: Run, address: str | None) -> tuple[Run, dict[str, bytes]]:
     """The new run's record, and the files that its model saved."""
     outcomes: list[Outcome] = []
-    # The sweep's requests were for its own hardware; what makes a run repeat exactly is its thread count.
-    cell = cell.model_copy(update={"resources": {}})
+    # The sweep's requests were for its own hardware. To repeat a run on a CPU, it is the threads that count.
+    cell = cell.model_copy(update={"resources": {"gpus": 0} if cell.resources.get("gpus") == 0 else {}})
     with session(plan, [cell], store, address) as work, Progress("Retraining", "runs") as progress:
         task = work.task(cell, stored.seed, purpose="export")
         same_threads = task.shape._replace(cpus=stored.threads)

@@ -33,7 +33,7 @@ class Schedule:
         return sorted(tasks, key=lambda task: (task.seed, -task.shape.gpus, -task.shape.cpus, -task.cell.work))
 
     def _of_this_round(self, snapshot: Snapshot, missing: list[tuple[Cell, int]]) -> list[tuple[Cell, int]]:
-        if due := [(cell, seed) for cell, seed in missing if seed < snapshot.race.seeds]:
+        if due := [(cell, seed) for cell, seed in missing if seed < snapshot.race.seeds or cell.tuned_from]:
             return due
         # The round's last runs are out. Idle workers start the leaders' next seed, which waits for its own round.
         leaders = {cell.id for cell in snapshot.ranked(self._manifest.metric, "validation")[: 2 * self._session.slots]}

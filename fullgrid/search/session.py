@@ -42,7 +42,7 @@ class Session:
 def session(plan: Plan, cells: Sequence[Cell], store: Store | None, address: str | None) -> Iterator[Session]:
     """Prepare what `cells` need. With no store, as for timing, originals stand in for augmented copies."""
     with connected(address) as private:
-        hardware = survey()
+        hardware = survey(private)
         slots = max(hardware.slots(shape_of(cell, hardware)) for cell in cells)
         steps = [(kind, step) for (kind, _), step in named_steps(cells).items()]
         luggage = packed_for([each for each in steps if each[0] == "model"], plan.manifest.assets, private)

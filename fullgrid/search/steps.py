@@ -7,7 +7,7 @@ from typing import Any
 from fullgrid.datasets.augmentation import AUGMENTATIONS
 from fullgrid.datasets.variants import VARIANTS
 from fullgrid.errors import InputError, listed, unknown
-from fullgrid.records import Step
+from fullgrid.records import Asset, Step
 from fullgrid.registry import FILE_SOURCE, MODEL_SOURCE, Entry
 from fullgrid.search.assets import Assets
 from fullgrid.search.own_code import fingerprint
@@ -49,6 +49,12 @@ def _step(name: str, entry: Entry, given: dict[str, Any], assets: Assets) -> Ste
 
 def variant_step(level: Level, assets: Assets) -> Step:
     return _step(level.name, VARIANTS[level.name], level.options, assets)
+
+
+def with_paths(step: Step, assets: dict[str, Asset]) -> Step:
+    """A step that runs on the driver, with its files' paths in place of their references."""
+    paths = {key: assets[value].source for key, value in step.options.items() if str(value) in assets}
+    return Step(name=step.name, options=step.options | paths)
 
 
 def parts_of(level: Level, valid: Collection[str], kind: str) -> list[str]:

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 import transformers
 from torch import Tensor
-from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer, PreTrainedModel
 
 from fullgrid.trainables.embedding import cut_embedding
 from fullgrid.trainables.loop import train
@@ -77,7 +77,7 @@ class EncoderModel(NeuralModel):
     tokenizer: Any = None
 
     @classmethod
-    def around(cls, model: Any, tokenizer: Any, tokenise: Tokenise, max_length: int) -> Self:
+    def around(cls, model: PreTrainedModel, tokenizer: Any, tokenise: Tokenise, max_length: int) -> Self:
         fixed_width = -(-max_length // 8) * 8 if device().type == "cuda" else None
         network = Packed(model, fixed_width) if can_pack(model.config) else Padded(model, tokenizer)
         ids, inner = tokenizer("a")["input_ids"], tokenise(["a"])[0].tolist()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from accelerate import Accelerator
+from accelerate.utils import is_bf16_available, is_cuda_available
 from torch import Tensor, nn
 
 
@@ -23,21 +23,20 @@ class Network(nn.Module):
 
 
 @functools.cache
-def accelerator() -> Accelerator:
-    """CUDA if this process sees a card, in bf16 where the card has it; else the CPU in fp32."""
-    cuda = torch.cuda.is_available()
-    bf16 = cuda and torch.cuda.is_bf16_supported(including_emulation=False)
-    return Accelerator(cpu=not cuda, mixed_precision="bf16" if bf16 else "no")
+def device() -> torch.device:
+    # Not an Accelerator: that sets process-wide state, and joins a distributed group if Slurm's variables suggest one.
+    return torch.device("cuda" if is_cuda_available() else "cpu")
 
 
 @functools.cache
-def device() -> torch.device:
-    return accelerator().device
+def _in_bf16() -> bool:
+    """Only on cards that have it in hardware: emulated, it is slower than fp32."""
+    return device().type == "cuda" and is_bf16_available() and torch.cuda.is_bf16_supported(including_emulation=False)
 
 
 def autocast() -> torch.autocast:
     # Graph capture cannot work with autocast's cache of cast weights.
-    return torch.autocast(device().type, torch.bfloat16, accelerator().mixed_precision == "bf16", cache_enabled=False)
+    return torch.autocast(device().type, torch.bfloat16, _in_bf16(), cache_enabled=False)
 
 
 def on_device(array: np.ndarray) -> Tensor:

@@ -112,7 +112,14 @@ def test_the_live_page(page, server, tmp_path):
 
 
 def test_the_offline_file(page, tmp_path):
-    simulate(tmp_path, GRID, skill, seeds=3, posts=80, classes=MODELS[:2])
+    simulate(
+        tmp_path,
+        GRID,
+        lambda levels, seed: skill(levels, seed) if seed < 3 else "fail",
+        seeds=4,
+        posts=80,
+        classes=MODELS[:2],
+    )
     assert cli("dashboard", tmp_path, "--html", tmp_path / "page.html").code == 0
     assert "secret words" not in (tmp_path / "page.html").read_text()
     page.goto((tmp_path / "page.html").as_uri())

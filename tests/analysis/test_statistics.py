@@ -66,6 +66,11 @@ def test_a_race_decides_the_same_whichever_runs_finished_early(seed):
     assert state.dropped_after.tolist() == race(scores).dropped_after.tolist()
 
 
+def test_deterministic_cells_do_not_make_a_race_hasty():
+    noisy = [[0.70, 0.72, 0.74, np.nan], [0.65, 0.67, 0.69, np.nan]]
+    assert race(np.array([*noisy, *[[0.5] * 4] * 5])).dropped_after.tolist() == [0, 0, *[3] * 5]
+
+
 def test_a_failed_cell_does_not_hold_up_a_race():
     scores = np.array([[0.9, 0.91, 0.9, np.nan], [0.1, 0.11, 0.1, np.nan], [0.5, np.nan, 0.5, np.nan]])
     assert race(scores).seeds == 3

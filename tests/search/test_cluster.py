@@ -1,5 +1,6 @@
 """Several real Ray nodes on loopback, with pretend GPUs and a head that trains nothing."""
 
+import json
 import os
 import shutil
 import socket
@@ -12,14 +13,15 @@ import ray
 from moto.server import ThreadedMotoServer
 from ray._private import services
 from ray._private.utils import get_system_memory, get_used_memory
+from ray.autoscaler._private.util import prepare_config
 from ray.cluster_utils import Cluster
-from ray.core.generated import autoscaler_pb2
 from ray.job_submission import JobStatus, JobSubmissionClient
+from ruamel.yaml import YAML
 
 import fullgrid
 import tests.plugin  # noqa: F401
 from fullgrid.search.cluster import connected, environment, private_settings
-from fullgrid.search.hardware import GIB, survey
+from fullgrid.search.hardware import GIB
 from tests.support import cli, finish, scores, stamps, start, wait_for, write_sweep
 
 GRID = {"model": [{"name": "quick", "pause": 0.3}], "skill": [1, 2]}
@@ -144,18 +146,23 @@ def test_local_models_and_embeddings_travel_with_a_job(cluster, encoders, tmp_pa
     assert len([path for path in Path(os.environ["FULLGRID_CACHE"]).glob("local-*") if not path.suffix]) >= 2
 
 
-def test_a_cluster_with_no_gpu_node_yet_asks_for_gpus(cluster):
+def test_a_cluster_with_no_gpu_node_yet_asks_for_gpus_and_waits(
+    cluster, undisturbed, tmp_path, switches, installed_plugin
+):
+    (sweep, expected), launched = undisturbed, Path.home() / "ray_bootstrap_config.yaml"
     cluster.remove_node(next(iter(cluster.worker_nodes)))
-    config = autoscaler_pb2.ClusterConfig()
-    config.node_group_configs.add(name="gpu", resources={"CPU": 8, "GPU": 1}, max_count=3)
-    with connected(cluster.address):
-        ray._private.worker.global_worker.gcs_client.report_cluster_config(
-            config.SerializeToString()
-        )  # As the autoscaler does.
-        hardware = survey()
-    assert hardware.slots(shape := hardware.shape("m", 4 * GIB, True, {})) == 6
-    assert shape.gpus == 0.5
-    cluster.add_node(num_cpus=2, num_gpus=1)
+    launched.write_text(json.dumps(prepare_config(YAML(typ="safe").load(Path(__file__).parents[2] / "cluster.yaml"))))
+    try:
+        process = start("run", sweep, "--out", tmp_path / "out", "--address", cluster.address, env=installed_plugin)
+        with connected(cluster.address):  # The autoscaler sees all that there is to do at once.
+            wait_for(
+                lambda: sum(group["state"] == "PENDING" for group in ray.util.placement_group_table().values()) == 20
+            )
+        cluster.add_node(num_cpus=2, num_gpus=1)
+        assert finish(process).code == 0
+    finally:
+        launched.write_text("{}")
+    assert (scores(fullgrid.load(tmp_path / "out")), {entry["gpus"] for entry in switches.log()}) == (expected, {0.125})
 
 
 def test_rays_out_of_memory_kill(undisturbed, tmp_path, installed_plugin, switches):

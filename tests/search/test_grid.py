@@ -30,7 +30,10 @@ def test_run_ids_are_stable():
     sweep = Sweep(
         data={"path": posts[:200], "validation": posts[200:250], "test": posts[250:]}, grid={"model": ["linear", "cnn"]}
     )
-    assert [cell.run_id(3) for cell in resolve(sweep).manifest.cells] == ["df2964aaedc1e5928210", "PINNED"]
+    assert [cell.run_id(3) for cell in resolve(sweep).manifest.cells] == [
+        "df2964aaedc1e5928210",
+        "8a8929082df8360c1442",
+    ]
 
 
 def test_ids_follow_what_changes_a_result_and_nothing_else(tmp_path, encoders):
@@ -101,9 +104,7 @@ def test_the_thesis_table_of_sizes():
     ],
 )
 def test_the_papers_examples_plan(real_data, name, file, count, monkeypatch, tmp_path):
-    monkeypatch.setattr(
-        "fullgrid.search.assets._pin", lambda name, _: Asset(source=name, revision="0")
-    )  # No hub in tests.
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     sweep = Sweep.load(Path(__file__).parents[2] / "examples" / f"{name}.yaml")
     sweep.data.path = real_data / file
     assert fullgrid.plan(sweep, tmp_path / "out").attrs["caption"].startswith(count)
@@ -118,6 +119,7 @@ def test_the_papers_examples_plan(real_data, name, file, count, monkeypatch, tmp
         ({"data": {"path": "absent.csv"}}, "No such file"),
         ({"data": {"preset": "gch"}}, "valid choices: ghc, davidson, demo"),
         ({"grid": {"model": ["cnnn"]}}, "Registered models: linear, cnn"),
+        ({"grid": {"model": ["nobody/nothing"]}}, "nor a model that the Hugging Face hub"),
         ({"grid": {"model": ["./absent"]}}, "there is no model folder"),
         ({"grid": {"model": ["cnn", "cnn"]}}, "there twice"),
         ({"grid": {"model": [{"name": "linear", "epochs": 2}]}}, "grid.model: unknown key 'epochs'"),

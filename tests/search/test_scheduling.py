@@ -17,7 +17,7 @@ def test_default_shapes():
     laptop, cloud = Hardware([Nodes(16, 0, 1)], []), Hardware([Nodes(0, 0, 1)], [Nodes(0, 0, 0), Nodes(8, 1, 5)])
     assert [laptop.shape("m", size * GIB, True, {}) for size in (1, 4, 10)] == [(1, 0), (4, 0), (8, 0)]
     assert [cloud.shape("m", size * GIB, True, {}) for size in (1, 4, 10)] == [(1, 0.125), (1, 0.5), (1, 1)]
-    assert (cloud.shape("linear", GIB, False, {"gpus": 1}), cloud.slots(Shape(1, 0.5))) == ((1, 0), 10)
+    assert (cloud.shape("linear", GIB, False, {}), cloud.slots(Shape(1, 0.5))) == ((1, 0), 10)
     for hardware, asked in [(laptop, {"gpus": 1}), (cloud, {"cpus": 9})]:
         with pytest.raises(InputError, match="no node has or can get"):
             hardware.shape("m", GIB, True, asked)

@@ -21,5 +21,5 @@ def offline_page(snapshot: Snapshot) -> str:
                 saved[part][metric] = views.view(snapshot, metric, part)
             progress.advance(1)
     details = {part: {cell.id: views.detail(snapshot, cell, part) for cell in manifest.cells} for part in PARTS}
-    state = {"setup": views.setup(snapshot, metrics), "progress": views.progress(snapshot)}
+    state = {"setup": views.setup(snapshot, metrics), "progress": views.progress(snapshot, whole_errors=False)}
     return page("dashboard.html", saved=state | {"views": saved, "details": details})

@@ -152,8 +152,8 @@ def detail(snapshot: Snapshot, cell: Cell, part: Part) -> dict[str, Any]:
     }
 
 
-def progress(snapshot: Snapshot) -> dict[str, Any]:
-    frame = status(snapshot)
+def progress(snapshot: Snapshot, whole_errors: bool = True) -> dict[str, Any]:
+    frame = status(snapshot, whole_errors)
     collapses: list[dict[str, Any]] = [
         {"cell": snapshot.manifest.name(cell), "collapsed": n, "seeds": len(snapshot.done(cell))}
         for cell in snapshot.manifest.cells

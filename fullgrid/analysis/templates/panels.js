@@ -16,10 +16,14 @@ function shape(tag, attributes, ...children) {
   return node;
 }
 
+// Long names may wrap after their separators, so that the last columns stay in sight.
+const breakable = (content) =>
+  typeof content === "string" ? content.split(/(?<=[+/,])/).flatMap((piece) => [piece, make("wbr")]) : [content];
+
 function showTable(id, table) {
   if (table.missing) return byId(id).replaceChildren(make("p", { className: "caption" }, table.missing));
   const cell = (tag, content, column, marked) =>
-    make(tag, { className: `${table.right[column] ? "number" : ""} ${marked ? "marked" : ""}` }, content);
+    make(tag, { className: `${table.right[column] ? "number" : ""} ${marked ? "marked" : ""}` }, ...breakable(content));
   const head = make("thead", {}, make("tr", {}, ...table.header.map((name, column) => cell("th", name, column))));
   const rows = table.rows.map((row, r) => make("tr", {}, ...row.map((text, c) => cell("td", text, c, table.marked?.[r][c]))));
   const grid = make("div", { className: "scroll" }, make("table", {}, head, make("tbody", {}, ...rows)));
@@ -28,7 +32,7 @@ function showTable(id, table) {
 
 // Every seed as a dot, over the interval of the mean, on one scale for all rows.
 function seedStrips(cells) {
-  const width = 230;
+  const width = 190;
   const low = cells.reduce((least, cell) => Math.min(least, ...cell.scores), Infinity);
   const high = cells.reduce((most, cell) => Math.max(most, ...cell.scores), -Infinity);
   const x = (score) => Math.max(0, Math.min(width, 8 + ((width - 16) * (score - low)) / (high - low || 1)));
@@ -96,7 +100,7 @@ function showEffects(effects, metric, pairName) {
   byId("pair").replaceChildren(...effects.pairs.map(({ name }) => new Option(name, name, false, name === pair.name)));
   const map = {
     type: "heatmap", x: pair.x.map(plain), y: pair.y.map(plain), z: pair.means.map((row) => row.map(percent)), xgap: 2, ygap: 2,
-    colorscale: [[0, "#f1f6fa"], [1, "#0b5f96"]], showscale: false, texttemplate: "%{z:.1f}", hoverinfo: "skip",
+    colorscale: [[0, "#f1f6fa"], [1, "#6db3e2"]], showscale: false, textfont: { color: "#1d2733" }, texttemplate: "%{z:.1f}", hoverinfo: "skip",
   };
   draw("heatmap", [map], { x: { type: "category", showgrid: false }, y: { type: "category", autorange: "reversed", showgrid: false } });
 }
@@ -111,7 +115,7 @@ async function showCost(cells, lazy, metric, onOpen) {
   const label = { text: "lazy classifier", textposition: "start", font: { size: 11, color: "#5c6b7a" } };
   const shapes = [{ type: "line", xref: "paper", x0: 0, x1: 1, y0: percent(lazy), y1: percent(lazy), line, label }];
   const legend = { orientation: "h", y: 1, yanchor: "bottom" };
-  const chart = await draw("cost", traces, { x: { title: "seconds a run", type: "log", dtick: "D2" }, y: { title: plain(metric) }, shapes, legend });
+  const chart = await draw("cost", traces, { x: { title: "seconds a run", type: "log", dtick: "D2", tickformat: "~g" }, y: { title: plain(metric) }, shapes, legend });
   chart.removeAllListeners("plotly_click");
   chart.on("plotly_click", (event) => onOpen(event.points[0].customdata));
 }

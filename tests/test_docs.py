@@ -1,0 +1,63 @@
+"""The manual's examples run as they are written."""
+
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+import fullgrid
+from fullgrid.search.own_code import REGISTRIES
+from tests.support import cli, keyword_posts
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_sweep_snippets_are_valid_and_links_lead_somewhere(page):
+    for block in blocks(page, "yaml"):
+        assert fullgrid.Sweep(
+            **{"data": {"path": "posts.csv"}, "grid": {"model": "cnn"}} | YAML(typ="safe").load(block)
+        )
+    for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text())):
+        assert (page.parent / target).exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", (page.parent / (target or page.name)).read_text(), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_commands_and_python_examples(private_ray, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    keyword_posts(noise=0.05).to_csv("posts.csv", index=False)
+    commands = [
+        line
+        for page in PAGES
+        for block in blocks(page, "sh")
+        for line in block.splitlines()
+        if line.startswith("fullgrid ")
+    ]
+    assert len(commands) > 15
+    for arguments in (shlex.split(line, comments=True)[1:] for line in commands):
+        if arguments[0] == "export" and Path("model").exists():
+            continue
+        code, _, err = cli(*arguments)
+        assert code == 0, (arguments, err)
+    for page in PAGES:
+        for block in blocks(page, "python"):
+            exec(block, {})
+
+
+def test_the_example_of_own_code(private_ray, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for registry in REGISTRIES.values():
+        monkeypatch.setattr(registry, "entries", dict(registry.entries))
+    runpy.run_path(str(ROOT / "examples" / "own_code.py"), run_name="__main__")
+    assert fullgrid.load("results/own_code").table()["n"].tolist() == [3] * 8
+    assert "naive_bayes(alpha=0.5)" in capsys.readouterr().out
