@@ -1,5 +1,6 @@
 """The command line: each command parses its arguments, calls the Python API and prints."""
 
+import io
 import os
 import shlex
 import sys
@@ -13,6 +14,8 @@ _RESUMABLE = ("run", "demo", "tune")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app(prog_name="fullgrid")
     except InputError as error:

@@ -81,7 +81,7 @@ def column_named(header: Iterable[str], name: str) -> str:
 
 
 def as_text(column: pd.Series) -> list[str]:
-    """Cells as trimmed text, the same however the file spelt line ends, accents and whole numbers."""
+    """Cells as trimmed text, the same however the file spelt line ends, spaces, accents and whole numbers."""
     return [tidy(cell if type(cell) is str else _spelt(cell)) for cell in column.tolist()]
 
 
@@ -90,7 +90,7 @@ def tidy(text: str) -> str:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     # JSON can spell half of an emoji, which no tokenizer or Parquet file accepts.
-    return text if text.isascii() else unicodedata.normalize("NFC", text).encode(errors="replace").decode()
+    return text if text.isascii() else unicodedata.normalize("NFC", text.replace("\xa0", " ")).encode(errors="replace").decode()
 
 
 def name_of(source: Path | pd.DataFrame) -> str:

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from fullgrid.datasets.tables import read_lines
+from fullgrid.datasets.tables import as_text, read_lines
 from fullgrid.errors import InputError
 
 
@@ -11,7 +11,7 @@ def read_terms(path: Path, encoding: str) -> dict[str, list[str]]:
     """A line for each group: `name: term, term`, or just its terms, of which the first names it."""
     groups: dict[str, list[str]] = {}
     for chunk in read_lines(path, encoding):
-        for line in chunk["text"]:
+        for line in as_text(chunk["text"]):
             name, _, rest = line.rpartition(":")
             terms = [term for piece in re.split(r"[,;\t]", rest) if (term := piece.strip(" \"'[]"))]
             if terms and not line.lstrip().startswith("#"):

@@ -40,6 +40,7 @@ def saved(rows=ROWS, header=COLUMNS, **dialect):
         "\ufeff" + saved(),
         saved().replace("\n", "\r\n"),
         saved().replace("\n", "\r"),
+        saved().replace(" ", "\xa0"),
         "My corpus, by text and label\n\nsep=,\n" + saved(),
         saved([ROWS[0], (), ("", "", ""), *ROWS[1:], ()]),
         saved(header=[" ID", "Text ", "LABEL"]),
