@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, sparse, stats
+from scipy import linalg, sparse, special
 
 from fullgrid.analysis.ranking import check_alpha
 from fullgrid.analysis.snapshot import Snapshot, Where
@@ -77,7 +77,7 @@ def _term(grid: Cube, factors: tuple[str, ...]) -> tuple[float, float]:
         noise.sum() ** 2 / ((scaled @ scaled.T) ** 2).sum(),
         (n - 1) * noise.sum() ** 2 / (noise**2).sum(),
     )
-    return squares, float(stats.f.sf(squares / noise.sum(), df_top, df_bottom))
+    return squares, float(special.fdtrc(df_top, df_bottom, squares / noise.sum()))
 
 
 def effects(

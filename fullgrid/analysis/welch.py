@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
+from scipy import special  # Not scipy.stats, which takes a second to import.
 
 
 class Sample(NamedTuple):
@@ -41,7 +41,7 @@ def welch(a: Sample, b: Sample, prior_df: float = 0) -> Welch:
         error_a, error_b, gap = std_a**2 / n_a, std_b**2 / n_b, mean_a - mean_b
         t = gap / np.sqrt(error_a + error_b)
         df = (error_a + error_b) ** 2 / (error_a**2 / (n_a - 1 + prior_df) + error_b**2 / (n_b - 1 + prior_df))
-    return Welch(t, df, np.where(error_a + error_b == 0, gap <= 1e-12, stats.t.sf(t, df)))
+    return Welch(t, df, np.where(error_a + error_b == 0, gap <= 1e-12, special.stdtr(df, -t)))
 
 
 def holm(p: np.ndarray) -> np.ndarray:
@@ -55,7 +55,7 @@ def holm(p: np.ndarray) -> np.ndarray:
 def half_width(sample: Sample, alpha: float) -> np.ndarray:
     """Half of the t interval of a mean."""
     n = np.asarray(sample.n, float)
-    return stats.t.isf(alpha / 2, n - 1) * np.asarray(sample.std) / np.sqrt(n)
+    return special.stdtrit(n - 1, 1 - alpha / 2) * np.asarray(sample.std) / np.sqrt(n)
 
 
 def hedges_g(a: Sample, b: Sample) -> float:

@@ -14,7 +14,7 @@ from fullgrid.analysis.formats import markdown_text, render
 from fullgrid.analysis.snapshot import Snapshot
 from fullgrid.errors import InputError
 from fullgrid.records import DESCRIPTION, PARTS, Cell, Description, Manifest, Run
-from fullgrid.search.grid import check_unchanged, stored_plan
+from fullgrid.search.plan import check_unchanged, stored_plan
 from fullgrid.store import Store
 from fullgrid.terminal import say
 from fullgrid.trainables.families import ENCODER, MODELS

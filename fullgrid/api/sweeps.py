@@ -11,7 +11,8 @@ from fullgrid.analysis.snapshot import Snapshot
 from fullgrid.errors import InputError, counted
 from fullgrid.records import Cell, Tuned
 from fullgrid.search.driver import adopt, train_missing
-from fullgrid.search.grid import Plan, add_tuned, check_unchanged, resolve, stored_plan
+from fullgrid.search.grid import resolve
+from fullgrid.search.plan import Plan, add_tuned, check_unchanged, stored_plan
 from fullgrid.store import Store
 from fullgrid.store.runs import MANIFEST
 from fullgrid.sweep import Sweep

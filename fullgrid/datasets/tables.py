@@ -90,7 +90,11 @@ def tidy(text: str) -> str:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     # JSON can spell half of an emoji, which no tokenizer or Parquet file accepts.
-    return text if text.isascii() else unicodedata.normalize("NFC", text.replace("\xa0", " ")).encode(errors="replace").decode()
+    return (
+        text
+        if text.isascii()
+        else unicodedata.normalize("NFC", text.replace("\xa0", " ")).encode(errors="replace").decode()
+    )
 
 
 def name_of(source: Path | pd.DataFrame) -> str:

@@ -16,9 +16,9 @@ from fullgrid.datasets.split import twin_key
 from fullgrid.datasets.tables import tidy
 from fullgrid.errors import InputError, short
 from fullgrid.records import METHOD, Step, digest
-from fullgrid.search.grid import Plan
 from fullgrid.search.hardware import GIB, Hardware, Shape
 from fullgrid.search.luggage import Luggage, packed_for
+from fullgrid.search.plan import Plan
 from fullgrid.search.process import seed_everything, settle
 from fullgrid.store import Store
 from fullgrid.terminal import Progress, say

@@ -7,7 +7,7 @@ from fullgrid.analysis.snapshot import Snapshot
 from fullgrid.analysis.timing import Timing, seconds_left
 from fullgrid.errors import counted, listed
 from fullgrid.records import Cell
-from fullgrid.search.grid import Plan
+from fullgrid.search.plan import Plan
 from fullgrid.store import Store
 from fullgrid.store.runs import corpus_file
 from fullgrid.terminal import Progress, Report, say

@@ -9,8 +9,8 @@ from fullgrid.analysis.status import by_model
 from fullgrid.analysis.timing import Pace, Timing
 from fullgrid.errors import InputError, counted
 from fullgrid.records import Cell, Run
-from fullgrid.search.grid import Plan
 from fullgrid.search.hardware import Hardware
+from fullgrid.search.plan import Plan
 from fullgrid.search.queue import Queue
 from fullgrid.search.session import session, shape_of
 from fullgrid.search.tasks import Outcome, Task

@@ -13,8 +13,9 @@ from typing import Any
 from fullgrid.datasets.reading import Posts, read_posts
 from fullgrid.errors import InputError, short
 from fullgrid.search.driver import adopt, train_missing, unfinished
-from fullgrid.search.grid import named_steps, resolve
+from fullgrid.search.grid import resolve
 from fullgrid.search.own_code import pack, unpack
+from fullgrid.search.plan import named_steps
 from fullgrid.store import Store
 from fullgrid.sweep import Sweep
 from fullgrid.terminal import say

@@ -4,7 +4,7 @@ import dataclasses
 
 from fullgrid.errors import InputError
 from fullgrid.records import Cell, Run
-from fullgrid.search.grid import Plan
+from fullgrid.search.plan import Plan
 from fullgrid.search.queue import Queue
 from fullgrid.search.session import session
 from fullgrid.search.tasks import Outcome

@@ -11,9 +11,9 @@ from fullgrid.datasets.cleaning import clean
 from fullgrid.records import Cell
 from fullgrid.search.cluster import connected
 from fullgrid.search.copies import copies_of
-from fullgrid.search.grid import Plan, named_steps
 from fullgrid.search.hardware import Hardware, Shape, survey
 from fullgrid.search.luggage import packed_for
+from fullgrid.search.plan import Plan, named_steps
 from fullgrid.search.queue import Queue
 from fullgrid.search.tasks import Prepared, Task
 from fullgrid.search.tuner import work_through

@@ -14,7 +14,7 @@ from fullgrid.search.own_code import fingerprint
 from fullgrid.sweep import Level
 from fullgrid.trainables.families import ENCODER, MODELS
 from fullgrid.trainables.glove import vector_size
-from fullgrid.trainables.settings import encoder_defaults
+from fullgrid.trainables.settings import WordSettings, encoder_defaults, word_defaults
 from fullgrid.validation import validated
 
 
@@ -84,7 +84,7 @@ def augmentation_steps(level: Level, assets: Assets) -> list[Step]:
     ]
 
 
-def model_step(level: Level, shared: dict[str, Any], assets: Assets) -> Step:
+def model_step(level: Level, shared: dict[str, Any], assets: Assets, training_posts: int) -> Step:
     """The level's own settings beat the `shared` ones of the grid and `training`, which beat the family's."""
     own, defaults = level.options, {}
     name = level.name if level.name in MODELS.entries and level.name != ENCODER else ENCODER
@@ -98,6 +98,8 @@ def model_step(level: Level, shared: dict[str, Any], assets: Assets) -> Step:
             ) from None
         defaults = encoder_defaults(assets.used[own["checkpoint"]].config)
     family = MODELS[name]
+    if issubclass(family.options, WordSettings):
+        defaults = word_defaults(training_posts)
     taken = {key: value for key, value in shared.items() if key in family.options.model_fields}
     given = {
         key: None if key == "patience" and value == "none" else value for key, value in (defaults | taken | own).items()

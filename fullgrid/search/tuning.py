@@ -11,8 +11,9 @@ from pydantic import BaseModel, ValidationError
 
 from fullgrid.errors import InputError, counted, short
 from fullgrid.records import METHOD, Cell, digest
+from fullgrid.registry import FILE_SOURCE, MODEL_SOURCE
 from fullgrid.search import steps
-from fullgrid.search.grid import Plan, with_settings
+from fullgrid.search.plan import Plan, with_settings
 from fullgrid.search.queue import Queue
 from fullgrid.search.session import session
 from fullgrid.search.tasks import Outcome, Task
@@ -42,6 +43,8 @@ def space_for(plan: Plan, cell: Cell, tune: Tune) -> dict[str, BaseDistribution]
         steps.check_settings(tune.space)
         for key, given in sorted(tune.space.items()):
             if key in fields:
+                if {FILE_SOURCE, MODEL_SOURCE} & {mark for mark in fields[key].metadata if isinstance(mark, str)}:
+                    raise InputError(f"{key} names files, which cannot be tuned; list it under `grid` instead")
                 for value in [given.low, given.high] if isinstance(given, Range) else given:
                     with_settings(plan, cell, {key: value})
                 if not isinstance(given, Range):

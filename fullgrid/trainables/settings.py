@@ -1,5 +1,6 @@
 """The training settings of the built-in families, with their defaults."""
 
+import math
 from typing import Any, Literal
 
 from pydantic import Field
@@ -47,6 +48,11 @@ class CnnSettings(WordSettings):
 class EncoderSettings(LoopSettings):
     checkpoint: ModelSource
     dropout: float | None = Field(None, ge=0, lt=1)
+
+
+def word_defaults(training_posts: int) -> dict[str, Any]:
+    """Learning from scratch takes some 200 steps, so a small corpus gets more epochs: the same for all its cells."""
+    return {"epochs": min(10, max(3, math.ceil(200 * 32 / training_posts)))}
 
 
 def encoder_shape(config: dict[str, Any]) -> tuple[int, int]:

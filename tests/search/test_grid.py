@@ -28,7 +28,8 @@ def test_run_ids_are_stable():
     """If this fails, users' finished runs would be trained again."""
     posts = keyword_posts()
     sweep = Sweep(
-        data={"path": posts[:200], "validation": posts[200:250], "test": posts[250:]}, grid={"model": ["linear", "cnn"]}
+        data={"path": posts[:200], "validation": posts[200:250], "test": posts[250:]},
+        grid={"model": ["linear", {"name": "cnn", "epochs": 3}]},
     )
     assert [cell.run_id(3) for cell in resolve(sweep).manifest.cells] == [
         "df2964aaedc1e5928210",
@@ -69,6 +70,12 @@ def test_a_level_beats_the_grid_which_beats_training_and_equal_cells_are_shared(
         ("0.2", 0.2, 7),
         ("0.1|0.2", 0.5, 7),
     ]
+
+
+@pytest.mark.parametrize(("posts", "epochs"), [(300, 10), (1500, 6), (3000, 3)])
+def test_word_models_get_more_epochs_on_a_small_corpus(posts, epochs):
+    cell = resolve(Sweep(data=keyword_posts(posts), grid={"model": "lstm"})).manifest.cells[0]
+    assert cell.recipe.model.options["epochs"] == epochs
 
 
 def test_a_pinned_model_needs_no_hub_and_a_large_one_gets_a_low_learning_rate(tmp_path):
