@@ -40,7 +40,10 @@ def race(scores: np.ndarray, failed: np.ndarray | None = None) -> Race:
             varying = variances[variances > 1e-20]
             prior = np.median(varying) if len(varying) else 0.0
         stds = np.sqrt(((n - 1) * variances + PRIOR_DF * prior) / (n - 1 + PRIOR_DF))
-        leader = means.argmax()
-        p = welch(Sample(means[leader], stds[leader], n), Sample(means, stds, n), PRIOR_DF).p
+        leader = Sample(means.max(), stds[means.argmax()], n)
+        behind = welch(leader, Sample(means, stds, n), PRIOR_DF).p
+        # One collapse gives a cell a variance that no test gets past, and also a mean that no later seeds can mend.
+        at_best = (n * means + (n_seeds - n) * scores[live, :n].max()) / n_seeds
+        p = np.minimum(behind, welch(leader, Sample(at_best, 0.0, n), PRIOR_DF).p)
         dropped_after[live[p < DROP_BELOW]] = n
     return Race(dropped_after, n_seeds)

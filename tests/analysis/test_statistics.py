@@ -50,7 +50,7 @@ def test_the_ranking_keeps_its_promise_for_normal_scores_and_not_with_rare_colla
 
 def test_a_race_saves_runs_and_keeps_the_winner():
     saving, kept = simulate_races(THESIS_LIKE, 60)
-    assert (saving > 2.7, kept >= 0.95) == (True, True)
+    assert (saving > 2.8, kept >= 0.95) == (True, True)
     assert simulate_races(THESIS_LIKE[:1], 60)[1] >= 0.9
 
 
@@ -67,8 +67,13 @@ def test_a_race_decides_the_same_whichever_runs_finished_early(seed):
 
 
 def test_deterministic_cells_do_not_make_a_race_hasty():
-    noisy = [[0.70, 0.72, 0.74, np.nan], [0.65, 0.67, 0.69, np.nan]]
+    noisy = [[0.70, 0.72, 0.74, np.nan], [0.66, 0.68, 0.70, np.nan]]
     assert race(np.array([*noisy, *[[0.5] * 4] * 5])).dropped_after.tolist() == [0, 0, *[3] * 5]
+
+
+def test_a_cell_that_cannot_make_up_for_a_collapse_is_dropped():
+    scores = np.array([[0.73, 0.735, 0.74], [0.73, 0.475, 0.74], [0.725, 0.73, 0.735]])
+    assert race(np.pad(scores, ((0, 0), (0, 7)), constant_values=np.nan)).dropped_after.tolist() == [0, 3, 0]
 
 
 def test_a_failed_cell_does_not_hold_up_a_race():
