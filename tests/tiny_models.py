@@ -6,7 +6,7 @@ import numpy as np
 import sentencepiece
 import torch
 import transformers
-from tokenizers import Tokenizer, models, pre_tokenizers, processors
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
 from fullgrid.training_set import TrainingSet
 from tests.support import FILLER, KEYWORD, keyword_posts
@@ -32,7 +32,7 @@ PACKED = ["bert", "roberta", "xlm-roberta", "albert"]
 def save_encoder(name, folder):
     tokens = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", KEYWORD, *FILLER, "unseen", "unheard"]
     backend = Tokenizer(models.WordLevel({token: i for i, token in enumerate(tokens)}, "[UNK]"))
-    backend.pre_tokenizer = pre_tokenizers.Whitespace()
+    backend.normalizer, backend.pre_tokenizer = normalizers.Lowercase(), pre_tokenizers.Whitespace()
     template = "$A [SEP] [CLS]:2" if name == "xlnet" else "[CLS] $A [SEP]"
     backend.post_processor = processors.TemplateProcessing(template, special_tokens=[("[CLS]", 0), ("[SEP]", 2)])
     extra = {"padding_side": "left", "model_input_names": ["input_ids", "token_type_ids", "attention_mask"]}

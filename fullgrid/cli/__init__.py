@@ -24,6 +24,6 @@ def main() -> None:
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except SystemExit as ending:
-        if ending.code == 130 and sys.argv[1] in _RESUMABLE:
+        if ending.code in (130, 143) and sys.argv[1] in _RESUMABLE:
             say(f"\nInterrupted. Finished runs are kept. To resume:\n  {shlex.join(['fullgrid', *sys.argv[1:]])}")
         raise

@@ -4,16 +4,14 @@ import contextlib
 import logging
 import os
 import secrets
-import signal
 import socket
-import sys
 import tempfile
-import threading
 from collections.abc import Iterator
 from unittest import mock
 from urllib.parse import urlsplit
 
 from fullgrid.errors import InputError, short
+from fullgrid.search.signals import ending_on_sigterm, held_back
 
 _QUIET = {"log_to_driver": False, "logging_level": logging.CRITICAL}
 _LONGEST_TEMP_FOLDER = 20  # Ray adds some 85 bytes to it for its sockets, whose paths may have 107.
@@ -68,15 +66,10 @@ def connected(address: str | None) -> Iterator[bool]:
     if ray.is_initialized():
         yield False
         return
-    in_main_thread, on_terminate = (
-        threading.current_thread() is threading.main_thread(),
-        signal.getsignal(signal.SIGTERM),
-    )
     with contextlib.ExitStack() as stack:
         # Ray reports lost workers on stdout, where results go, however quiet it is told to be.
         stack.enter_context(mock.patch.object(ray._private.worker, "print_to_stdstream", lambda *_, **__: None))
-        if in_main_thread and on_terminate is not None:
-            stack.callback(signal.signal, signal.SIGTERM, on_terminate)
+        stack.enter_context(ending_on_sigterm())
         if address is None:
             stack.enter_context(private_settings())
             parent = (
@@ -86,12 +79,11 @@ def connected(address: str | None) -> Iterator[bool]:
                 tempfile.TemporaryDirectory(prefix="fg", dir=parent, ignore_cleanup_errors=True)
             )
             stack.callback(ray.shutdown)
-            ray.init("local", include_dashboard=False, _temp_dir=folder, **_QUIET)
+            with held_back():
+                ray.init("local", include_dashboard=False, _temp_dir=folder, **_QUIET)
         else:
             stack.callback(ray.shutdown)
             _join(address)
-        if in_main_thread:  # Ray's own handler prints a crash report, and exits as if runs had failed.
-            signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
         yield address is None
 
 

@@ -55,15 +55,34 @@ def test_signals_lose_nothing_and_leave_nothing_behind(tmp_path, undisturbed, in
         children = family(process)
         process.send_signal(sent)
         code, _, err = finish(process)
-        wait_for(lambda left=children: gone(left), 60)
         assert (code, "Traceback" in err) == (-sent if sent == signal.SIGKILL else 128 + sent, False), err
-        if sent == signal.SIGINT:
+        if sent != signal.SIGKILL:
             assert shlex.split(err.splitlines()[-1]) == ["fullgrid", "run", str(sweep), "--out", str(out)]
+            wait_for(lambda left=children: gone(left))
         assert kept.items() <= stamps(out).items()
         kept = stamps(out)
     assert len(kept) < 32
     assert finish(start("run", sweep, "--out", out, env=installed_plugin)).code == 0
     assert (kept.items() <= stamps(out).items(), scores(fullgrid.load(out))) == (True, expected)
+    wait_for(lambda: gone(children))  # After SIGKILL, two of Ray's agents spend a minute trying to report it.
+
+
+SIGNALLED = """
+import os, ray, signal, sys, threading, time
+from fullgrid.search.cluster import connected
+send, connect = threading.Timer(1, os.kill, (os.getpid(), signal.SIGTERM)), ray._private.worker.connect
+if sys.argv[1] == "starting":
+    ray._private.worker.connect = lambda *given, **named: (connect(*given, **named), send.run())
+with connected(None):
+    send.start()
+    ray.wait([ray.remote(lambda: time.sleep(100)).remote()])
+"""
+
+
+@pytest.mark.parametrize("moment", ["starting", "waiting"])
+def test_sigterm_inside_one_of_rays_calls_exits_with_143(moment):
+    done = subprocess.run([sys.executable, "-c", SIGNALLED, moment], capture_output=True, text=True, timeout=90)
+    assert (done.returncode, done.stderr) == (143, "")
 
 
 def test_a_running_sweep_is_private_readable_and_has_one_writer(tmp_path, undisturbed, installed_plugin, switches):
