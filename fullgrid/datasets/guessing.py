@@ -14,7 +14,7 @@ _TEXT = re.compile(r"text|tweet|post|comment|sentence|content|body|message|test_
 _LABEL = re.compile(r"labels?|class|target|category|hate(ful)?|toxic|.*(gold|label).*", re.IGNORECASE)
 _ID = re.compile(r"(.*[_ ]|post|tweet|comment)?id", re.IGNORECASE)
 _ANNOTATOR = re.compile(r"(annotator|rater|worker|coder|judge)([_ ]?id)?", re.IGNORECASE)
-_RATER = re.compile(r"(label|annotator|annotation|rater|coder|judge|vote|a|r)[_ ]?\d+", re.IGNORECASE)
+_RATER = re.compile(r"(label|annotator|annotation|rater|coder|judge|vote|a|r)([-_ #]*\d+|[-_ ][a-z])", re.IGNORECASE)
 _MOST_CLASSES = 30
 
 

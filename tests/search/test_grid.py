@@ -195,6 +195,8 @@ def test_own_code_counts_with_its_helpers_and_constants(tmp_path, monkeypatch, o
     [
         ({"label": "gold_label"}, {"label": "gold_label"}),
         ({"label": "rater_1", "copy": "rater_2"}, {"raters": ["rater_1", "rater_2"]}),
+        ({"label": "Coder A", "copy": "Coder B"}, {"raters": ["Coder A", "Coder B"]}),
+        ({"label": "Rater #1", "copy": "annotator_age"}, {"label": "Rater #1"}),
     ],
 )
 def test_init_writes_a_sweep_that_plans(tmp_path, columns, guessed):
