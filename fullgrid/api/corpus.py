@@ -64,7 +64,9 @@ def init(data: str | Path, to: str | Path = "sweep.yaml", encoding: str | None =
         to.write_text(starter, encoding="utf-8")
     except OSError as error:
         raise InputError(f"cannot write {to}: {error.strerror}") from None
-    guesses = ", ".join(f"{key}: {value}" for key, value in guessed.items())
+    guesses = "; ".join(
+        f"{key}: {listed(value) if isinstance(value, list) else value}" for key, value in guessed.items()
+    )
     say(
         f"Wrote {to} for {len(posts.ids):,} posts in the classes {listed(posts.classes)}. Check its guesses "
         f"({guesses})."

@@ -74,7 +74,8 @@ def column_named(header: Iterable[str], name: str) -> str:
     header = list(header)
     found = [c for c in header if c == name] or [c for c in header if _folded(c) == _folded(name)]
     if not found:
-        raise unknown("column", name, filter(None, header))
+        how = f". Choose one with data.{name} in a sweep file, or --{name} for predict and evaluate"
+        raise InputError(f"{unknown('column', name, filter(None, header))}{how * (name in ('text', 'label'))}")
     if len(found) > 1:
         raise InputError(f"{len(found)} columns are called {name!r}; rename all but one")
     return found[0]

@@ -101,7 +101,7 @@ def test_whatever_a_csv_writer_writes_comes_back(tmp_path_factory, texts, separa
         ("a.csv", saved().encode("cp1252"), "data.encoding"),
         ("a.csv", saved().encode("utf-16"), "data.encoding"),
         ("a.csv", saved().encode("utf-16-le"), "data.encoding"),
-        ("a.csv", b"A title\nid,txet,label\n1,a,b\n", "unknown column 'text' .*valid choices: id, txet, label"),
+        ("a.csv", b"A title\nid,txet,label\n1,a,b\n", "unknown column 'text' .*valid choices: id, txet, label.*--text"),
         ("a.csv", b"id,text,label\n1,a, b,c\n", "line 2 has 4 cells"),
         ("a.csv", b"id,Text,TEXT,label\n1,a,b,c\n", "2 columns are called 'text'"),
         ("a.csv", b"", "empty"),
