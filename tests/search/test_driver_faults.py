@@ -40,7 +40,15 @@ def undisturbed(tmp_path_factory, installed_plugin):
     return sweep, scores(fullgrid.load(folder / "out"))
 
 
-def test_signals_lose_nothing_and_leave_nothing_behind(tmp_path, undisturbed, installed_plugin):
+@pytest.fixture(scope="module")
+def must_end():
+    """Checked after the other tests, as two of Ray's agents spend a minute trying to report a SIGKILL."""
+    processes = []
+    yield processes
+    wait_for(lambda: gone(processes))
+
+
+def test_signals_lose_nothing_and_leave_nothing_behind(tmp_path, undisturbed, installed_plugin, must_end):
     (sweep, expected), out, kept = undisturbed, tmp_path / "my results", {}
     for sent in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
         process = start(
@@ -64,7 +72,7 @@ def test_signals_lose_nothing_and_leave_nothing_behind(tmp_path, undisturbed, in
     assert len(kept) < 32
     assert finish(start("run", sweep, "--out", out, env=installed_plugin)).code == 0
     assert (kept.items() <= stamps(out).items(), scores(fullgrid.load(out))) == (True, expected)
-    wait_for(lambda: gone(children))  # After SIGKILL, two of Ray's agents spend a minute trying to report it.
+    must_end.extend(children)
 
 
 SIGNALLED = """

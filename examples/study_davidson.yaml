@@ -1,0 +1,10 @@
+# Davidson's tweets with default settings and no balancing. See docs/results.md.
+data: {preset: davidson}
+grid:
+  model:
+    - linear
+    - cnn
+    - bilstm_attention
+    - {name: sentence-transformers/all-MiniLM-L6-v2, label: minilm, resources: {cpus: 2}}
+seeds: 3
+metric: mcc
