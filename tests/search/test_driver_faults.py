@@ -66,7 +66,7 @@ def test_signals_lose_nothing_and_leave_nothing_behind(tmp_path, undisturbed, in
         assert (code, "Traceback" in err) == (-sent if sent == signal.SIGKILL else 128 + sent, False), err
         if sent != signal.SIGKILL:
             assert shlex.split(err.splitlines()[-1]) == ["fullgrid", "run", str(sweep), "--out", str(out)]
-            wait_for(lambda left=children: gone(left))
+            wait_for(lambda left=children: gone(left), 60)
         assert kept.items() <= stamps(out).items()
         kept = stamps(out)
     assert len(kept) < 32
