@@ -54,6 +54,12 @@ def test_commands_and_python_examples(private_ray, tmp_path, monkeypatch):
             exec(block, {})
 
 
+def test_help_starts_where_a_newcomer_does_and_cuts_no_summary_short():
+    commands = cli("--help").out.partition("Commands:")[2]
+    assert (commands.split()[0], "..." in commands) == ("demo", False)
+    assert re.fullmatch(r"fullgrid \d+\.\d+\S*\n", cli("--version").out)
+
+
 def test_the_example_of_own_code(private_ray, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     for registry in REGISTRIES.values():

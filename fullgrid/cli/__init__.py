@@ -1,14 +1,17 @@
 """The command line: each command parses its arguments, calls the Python API and prints."""
 
+import importlib
 import io
 import os
 import shlex
 import sys
 
-from fullgrid.cli import models, results, sweeps  # noqa: F401 (they add their commands to the app)
 from fullgrid.cli.common import app
 from fullgrid.errors import InputError
 from fullgrid.terminal import say
+
+for _commands in ("sweeps", "results", "models"):  # Each adds its own to the app, and --help lists them in this order.
+    importlib.import_module(f"fullgrid.cli.{_commands}")
 
 _RESUMABLE = ("run", "demo", "tune")
 

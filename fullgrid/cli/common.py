@@ -21,6 +21,22 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib import metadata
+
+        emit(f"fullgrid {metadata.version('fullgrid')}\n")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
 Format = Annotated[Literal["text", "csv", "json", "markdown", "latex"], typer.Option(help="How to print tables.")]
 Folder = Annotated[str, typer.Argument(metavar="DIR", help="A results folder: a path, s3://... or gs://...")]
 Address = Annotated[str | None, typer.Option(help="A Ray cluster to work on: auto, or the head's HOST:PORT.")]

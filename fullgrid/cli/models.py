@@ -26,7 +26,7 @@ def export(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a model that is already there.")] = False,
     format: Format = "text",
 ) -> None:
-    """Retrain the best cell with its best seed, and write it as a model folder."""
+    """Write the best cell as a model folder. It is retrained with its best seed."""
     show(fullgrid.export(folder, to, cell, address, overwrite), format)
 
 
@@ -46,7 +46,7 @@ def predict(
     encoding: Encoding = None,
     format: Annotated[Literal["csv", "tsv", "json", "jsonl", "text", "markdown", "latex"], typer.Option()] = "csv",
 ) -> None:
-    """Give every row of a file its predicted class and probabilities."""
+    """Give each row of a file its class and probabilities."""
     from fullgrid.api.rows import stream_rows, write_rows
 
     classifier = fullgrid.Classifier(model)
@@ -80,7 +80,7 @@ def evaluate(
     encoding: Encoding = None,
     format: Format = "text",
 ) -> None:
-    """Score a model on a labelled file: per class, by slice, and on posts that name a group."""
+    """Score a model on a labelled file. Per class, by slice, and on posts that name a group."""
     data: dict[str, Any] = {"text": text, "id": id, "encoding": encoding, "map": _renames(map or [])}
     data |= {"label": {"any_of": any_of.split(",")} if any_of else label}
     data |= {"votes": votes and votes.split(","), "raters": raters and raters.split(",")}

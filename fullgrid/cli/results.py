@@ -46,7 +46,7 @@ def compare(
     alpha: Alpha = 0.05,
     format: Format = "text",
 ) -> None:
-    """Test whether A is better than B: Welch, effect size and bootstrap."""
+    """Test whether A is better than B. Gives Welch's test, the effect size and a bootstrap."""
     show(fullgrid.load(folder).compare(a, b, metric, on, alpha), format)
 
 
@@ -67,7 +67,7 @@ def effects(
 def greedy(
     folder: Folder, metric: Metric = None, where: Where = None, alpha: Alpha = 0.05, format: Format = "text"
 ) -> None:
-    """Show what a greedy search would have picked, and what that would have cost."""
+    """Show what a greedy search would pick, and at what cost."""
     show(fullgrid.load(folder).greedy(metric, where, alpha), format)
 
 
@@ -83,7 +83,7 @@ def dashboard(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 0,
     html: Html = None,
 ) -> None:
-    """Serve the live dashboard on loopback, or write it as one offline file."""
+    """Serve the live dashboard, or write it as one offline file."""
     results = fullgrid.load(folder)
     if html:
         save_page(html, results.to_html())

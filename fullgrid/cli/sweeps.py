@@ -27,7 +27,7 @@ def _finish(results: "fullgrid.Results", format: str, failed: bool) -> None:
 
 @app.command()
 def demo(out: Annotated[str, typer.Option(metavar="DIR")] = "demo-results", format: Format = "text") -> None:
-    """Run a small whole sweep on a synthetic corpus, with no download."""
+    """Run a small sweep on a synthetic corpus, with no download."""
     results = fullgrid.demo(out)
     _finish(results, format, not results.complete)
     say(f"Next, try: fullgrid dashboard {shlex.quote(out)}")
@@ -45,7 +45,7 @@ def init(
 
 @app.command()
 def explore(sweep: SweepFile, html: Html = None, format: Format = "text") -> None:
-    """Describe the corpus before training: variants, agreement, words."""
+    """Describe the corpus: variants, agreement, words."""
     exploration = fullgrid.explore(sweep)
     if html:
         save_page(html, exploration.to_html())
@@ -64,7 +64,7 @@ def plan(
     address: Address = None,
     format: Format = "text",
 ) -> None:
-    """List the cells, their training-set sizes, and the runs done and missing."""
+    """List the cells, their sizes, and the runs done and missing."""
     show(fullgrid.plan(sweep, out, estimate, gpus, address), format)
 
 
@@ -85,7 +85,7 @@ def tune(
     address: Address = None,
     format: Format = "text",
 ) -> None:
-    """Search training settings with Optuna, and confirm the best over the seeds."""
+    """Search training settings with Optuna. The best are confirmed over the sweep's seeds."""
     results = fullgrid.tune(sweep, out, address, cell)
     _finish(results, format, results.status()["failed"].any())
 
