@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-ALL = ["sweep", "steps", "words", "overhead", "reading", "racing", "predict", "estimate", "kills"]
+ALL = ["sweep", "steps", "bf16", "words", "overhead", "reading", "racing", "predict", "estimate", "kills"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(ALL)} (default: all)")

@@ -48,7 +48,7 @@ def matrix_rate(tokens: int, hidden: int) -> float:
 def time_side(side: str, name: str) -> None:
     """Print seconds per step; for fullgrid also the share of the matrix-product rate."""
     corpus, steps = corpus_of(data_block("davidson")), MODELS[name]
-    settings = EncoderSettings(checkpoint=model_folder(name))
+    settings = EncoderSettings(checkpoint=model_folder(name), cpu_precision="bf16" if side == "bf16" else None)
     ours = EncoderModel.fresh(settings, 3, 0)
     order = np.random.default_rng(0).permutation(corpus.rows("train"))
     posts, labels = ours.framed(ours.tokenise(corpus.texts[order].tolist())), corpus.labels[order]
@@ -79,18 +79,18 @@ def time_side(side: str, name: str) -> None:
     print(seconds, rate, layer * depth / seconds / rate, layer * (depth - 1 + 32 / tokens) / seconds / rate)
 
 
+def measured(side: str, name: str) -> list[float]:
+    """What `time_side` prints, in a process of its own."""
+    command = [sys.executable, "-m", __spec__.name, side, name]
+    return list(map(float, subprocess.run(command, capture_output=True, check=True, text=True).stdout.split()))
+
+
 def main() -> None:
     for name in MODELS:
-        ours, theirs = (
-            subprocess.run(
-                [sys.executable, "-m", __spec__.name, side, name], capture_output=True, check=True, text=True
-            ).stdout
-            for side in ("fullgrid", "trainer")
-        )
-        seconds, rate, nominal, done = map(float, ours.split())
+        (seconds, rate, nominal, done), (theirs,) = measured("fullgrid", name), measured("trainer", name)
         print(
-            f"{name:40} fullgrid {1000 * seconds:5.0f} ms  Trainer {1000 * float(theirs):5.0f} ms  "
-            f"{float(theirs) / seconds:.2f}×  "
+            f"{name:40} fullgrid {1000 * seconds:5.0f} ms  Trainer {1000 * theirs:5.0f} ms  "
+            f"{theirs / seconds:.2f}×  "
             f"of {rate / 1e9:.0f} GFLOP/s: {nominal:.0%} by every layer's products, {done:.0%} by those really made",
             flush=True,
         )

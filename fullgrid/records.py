@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -133,6 +133,14 @@ class Run(BaseModel):
     """How many such runs could train at once."""
     versions: dict[str, str] = Field(default_factory=dict)
     finished: float = 0.0
+
+
+class Underway(NamedTuple):
+    """A run in training. Its `seconds` are those that it will have taken in the end, at its pace so far."""
+
+    run: Run
+    share: float
+    seconds_left: float
 
 
 DESCRIPTION = "fullgrid_model.json"

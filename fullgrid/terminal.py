@@ -39,7 +39,7 @@ class Progress:
 
     def __init__(self, title: str, unit: str, total: int | None = None) -> None:
         self._title, self._unit, self._total, self._done = title, unit, total, 0
-        self._began = time.monotonic()
+        self._began, self._pace = time.monotonic(), 0.0
         self._live: Any = None
         self._pause = 0.5 if sys.stderr.isatty() else PLAIN_LINE_SECONDS
         self._due = self._began + (0 if sys.stderr.isatty() else self._pause)
@@ -57,11 +57,13 @@ class Progress:
         if self._live:
             self._live.stop()
 
-    def advance(self, count: int) -> None:
+    def advance(self, count: int, note: Callable[[], str] = str) -> None:
         """For work that goes at an even pace."""
-        self._done += count
-        pace = (time.monotonic() - self._began) / max(1, self._done)
-        self.show(lambda: Report(self._done, self._total, (self._total - self._done) * pace if self._total else None))
+        if count:
+            self._done += count
+            self._pace = (time.monotonic() - self._began) / self._done
+        left = (self._total - self._done) * self._pace if self._total else None
+        self.show(lambda: Report(self._done, self._total, left, note()))
 
     def show(self, make: Callable[[], Report], force: bool = False) -> None:
         """`make` is called only when an update is due, and never for more than a twentieth of the time."""

@@ -23,6 +23,8 @@ class TrainingSet:
     """Scores a model on training posts that were set aside, higher being better. Call it after each epoch."""
     cuda_graphs: bool = False
     """Whether the sweep asks for steps to be replayed as CUDA graphs."""
+    progress: Callable[[float], None] = lambda share: None
+    """Takes the share of training that is done, for the display. It is cheap enough to call at every step."""
 
     @property
     def labels(self) -> np.ndarray:

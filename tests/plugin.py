@@ -77,6 +77,16 @@ def quick(data, skill: float = 1.0, pause: float = 0.0, epochs: int = 1):
     return model
 
 
+@fullgrid.register_model("halting")
+def halting(data):
+    """It gets a quarter of the way, and stays there until it is told to go."""
+    data.progress(0.0)
+    while not _once("go"):
+        data.progress(0.25)
+        time.sleep(0.05)
+    return Guess(1.0, data.seed)
+
+
 @fullgrid.register_model("broken")
 def broken(data):
     raise ImportError("no module named spacy")

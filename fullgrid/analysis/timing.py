@@ -1,12 +1,12 @@
 """How long the missing runs will take, judged from runs that were timed."""
 
 import statistics
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from fullgrid.analysis.snapshot import Snapshot
-from fullgrid.records import Cell, Run
+from fullgrid.records import Cell, Run, Underway
 
 
 class Pace(NamedTuple):
@@ -18,6 +18,10 @@ class Pace(NamedTuple):
     @property
     def wall(self) -> float:
         return self.seconds / self.like.slots
+
+
+def how_far(underway: Sequence[Underway]) -> str:
+    return f"{len(underway):,} under way at {statistics.mean(note.share for note in underway):.0%}" if underway else ""
 
 
 class Timing:
@@ -49,13 +53,17 @@ class Timing:
         return Pace(rate.seconds * cell.work, rate.like) if rate else None
 
 
-def seconds_left(snapshot: Snapshot, timing: Timing, cells: Iterable[Cell]) -> float | None:
+def seconds_left(
+    snapshot: Snapshot, timing: Timing, cells: Iterable[Cell], underway: Sequence[Underway] = ()
+) -> float | None:
     """The wall time that these cells' missing runs need, or None if nothing has been timed."""
-    total = 0.0
+    total, begun = 0.0, Counter(note.run.cell for note in underway)
     for cell in cells:
-        if missing := len(snapshot.missing(cell)):
+        if (waiting := len(snapshot.missing(cell)) - begun[cell.id]) > 0:
             pace = timing.pace(cell)
             if pace is None:
                 return None
-            total += missing * pace.wall
-    return total
+            total += waiting * pace.wall
+    total += sum(note.seconds_left / note.run.slots for note in underway)
+    # The last runs cannot spread over idle workers.
+    return max([total, *(note.seconds_left for note in underway)])

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from fullgrid.analysis.snapshot import Snapshot
-from fullgrid.analysis.timing import Timing, seconds_left
+from fullgrid.analysis.timing import Timing, how_far, seconds_left
 from fullgrid.errors import counted, listed
-from fullgrid.records import Cell
+from fullgrid.records import Cell, Underway
 from fullgrid.search.plan import Plan
 from fullgrid.store import Store
 from fullgrid.store.runs import corpus_file
@@ -63,12 +63,12 @@ def train_missing(plan: Plan, store: Store, address: str | None, cells: Sequence
         proven = {cell.recipe.model.key for cell in manifest.cells if store.finished(cell.run_id(0))}
         queue = Queue([], record, Schedule(manifest, store, cells, work).more, proven)
         with Progress("Training", "runs") as progress:
-            work.work_through(queue, lambda: progress.show(lambda: _report(plan, store, cells)))
-            progress.show(lambda: _report(plan, store, cells), force=True)
+            work.work_through(queue, lambda: progress.show(lambda: _report(plan, store, cells, work.underway(queue))))
+            progress.show(lambda: _report(plan, store, cells, []), force=True)
     store.summarise()
 
 
-def _report(plan: Plan, store: Store, cells: Sequence[Cell]) -> Report:
+def _report(plan: Plan, store: Store, cells: Sequence[Cell], underway: list[Underway]) -> Report:
     manifest, snapshot = plan.manifest, Snapshot(store, plan.manifest)
     total = sum(snapshot.seeds(cell) for cell in manifest.cells)
     done = sum(len(snapshot.done(cell)) for cell in manifest.cells)
@@ -78,5 +78,7 @@ def _report(plan: Plan, store: Store, cells: Sequence[Cell]) -> Report:
         for cell in snapshot.ranked(manifest.metric, "validation")[:LEADERS_SHOWN]
         for scores in [snapshot.scores(cell, manifest.metric, "validation")]
     ]
-    left = seconds_left(snapshot, Timing(each.run for each in store.runs.values()), cells)
-    return Report(done, total, left, f"{failed:,} failed" if failed else "", leaders)
+    timing = Timing([*(each.run for each in store.runs.values()), *(note.run for note in underway)])
+    left = seconds_left(snapshot, timing, cells, underway)
+    notes = [f"{failed:,} failed" if failed else "", how_far(underway)]
+    return Report(done, total, left, ", ".join(filter(None, notes)), leaders)

@@ -2,8 +2,9 @@
 
 import dataclasses
 
+from fullgrid.analysis.timing import how_far
 from fullgrid.errors import InputError
-from fullgrid.records import Cell, Run
+from fullgrid.records import Cell, Run, Underway
 from fullgrid.search.plan import Plan
 from fullgrid.search.queue import Queue
 from fullgrid.search.session import session
@@ -22,9 +23,7 @@ def retrain(plan: Plan, store: Store, cell: Cell, stored: Run, address: str | No
         same_threads = task.shape._replace(cpus=stored.threads)
         task = dataclasses.replace(task, shape=same_threads) if work.hardware.slots(same_threads) else task
         queue = Queue([task], lambda _, outcome: outcomes.append(outcome))
-        work.work_through(
-            queue, lambda: progress.show(lambda: Report(0, 1, note=f"it took {duration(stored.seconds)} before"))
-        )
+        work.work_through(queue, lambda: progress.show(lambda: _report(work.underway(queue), stored)))
     run = outcomes[0].run
     if run.status == "failed":
         raise InputError(f"the retraining failed: {run.error}")
@@ -33,3 +32,9 @@ def retrain(plan: Plan, store: Store, cell: Cell, stored: Run, address: str | No
             "the retrained model collapsed to one class, so nothing was exported; choose another with --cell"
         )
     return run, outcomes[0].files
+
+
+def _report(underway: list[Underway], stored: Run) -> Report:
+    if not underway:
+        return Report(0, 1, note=f"it took {duration(stored.seconds)} before")
+    return Report(0, 1, underway[0].seconds_left, how_far(underway))

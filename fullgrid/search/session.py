@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from fullgrid.datasets.cleaning import clean
-from fullgrid.records import Cell
+from fullgrid.records import Cell, Underway
+from fullgrid.search.board import open_board
 from fullgrid.search.cluster import connected
 from fullgrid.search.copies import copies_of
 from fullgrid.search.hardware import Hardware, Shape, survey
@@ -37,11 +38,18 @@ class Session:
     def work_through(self, queue: Queue, tick: Callable[[], None] = lambda: None) -> None:
         work_through(queue, self.prepared, self.slots, tick)
 
+    def underway(self, queue: Queue) -> list[Underway]:
+        """The queue's runs that have been training for some seconds and say how far they are."""
+        notes = self.prepared.board.read(queue.out)
+        for note in notes:
+            note.run.slots = self.hardware.slots(queue.out[note.run.run_id].shape)
+        return notes
+
 
 @contextlib.contextmanager
 def session(plan: Plan, cells: Sequence[Cell], store: Store | None, address: str | None) -> Iterator[Session]:
     """Prepare what `cells` need. With no store, as for timing, originals stand in for augmented copies."""
-    with connected(address) as private:
+    with connected(address) as private, open_board() as board:
         hardware = survey(private)
         slots = max(hardware.slots(shape_of(cell, hardware)) for cell in cells)
         steps = [(kind, step) for (kind, _), step in named_steps(cells).items()]
@@ -59,4 +67,5 @@ def session(plan: Plan, cells: Sequence[Cell], store: Store | None, address: str
             (key, *cell.recipe.cleaning) for cell in cells for key in ("", *(s.key for s in cell.recipe.augmentation))
         }
         texts = {key: np.array(clean(raw[key[0]], key[1:]), object) for key in wanted}
-        yield Session(hardware, Prepared(plan.corpus, plan.manifest.metric, targets, origins, texts, luggage), slots)
+        prepared = Prepared(plan.corpus, plan.manifest.metric, targets, origins, texts, luggage, board)
+        yield Session(hardware, prepared, slots)

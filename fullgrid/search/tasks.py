@@ -5,6 +5,7 @@ import importlib
 import tempfile
 import time
 import traceback
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -14,14 +15,16 @@ import numpy as np
 from fullgrid.datasets.assembly import balance, select
 from fullgrid.datasets.corpus import Corpus
 from fullgrid.metrics import lazy_probabilities, score
-from fullgrid.records import PARTS, Cell, Recipe, Run
+from fullgrid.records import PARTS, Cell, Recipe, Run, Underway
 from fullgrid.search import process
+from fullgrid.search.board import Board
 from fullgrid.search.hardware import Shape
 from fullgrid.search.luggage import Luggage
 from fullgrid.trainables.families import MODELS, Model
 from fullgrid.training_set import Predict, TrainingSet
 
 PROBE_SECONDS = 2.0
+POST_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Prepared:
     texts: dict[tuple[str, ...], np.ndarray]
     """By (augmentation or "", *cleaning steps)."""
     luggage: Luggage
+    board: Board
 
     def cleaned(self, recipe: Recipe, augmentation: str = "") -> np.ndarray:
         return self.texts[augmentation, *recipe.cleaning]
@@ -124,7 +128,27 @@ def training_set(prepared: Prepared, task: Task) -> TrainingSet:
 
     rows, weights = balance(chosen.labels, recipe.balancing, task.seed)
     graphs = bool(task.cell.resources.get("cuda_graphs"))
-    return TrainingSet(texts, chosen.targets, rows, weights, task.seed, check if set_aside else None, graphs)
+    progress = _reporter(prepared.board, task)
+    return TrainingSet(texts, chosen.targets, rows, weights, task.seed, check if set_aside else None, graphs, progress)
+
+
+def _reporter(board: Board, task: Task) -> Callable[[float], None]:
+    """Posts now and then. The pace counts from the first call, which leaves out loading the model."""
+    began = time.monotonic()
+    first, first_share, due = 0.0, 0.0, 0.0
+
+    def report(share: float) -> None:
+        nonlocal first, first_share, due
+        now = time.monotonic()
+        if not first:
+            first, first_share, due = now, share, now + POST_SECONDS
+        elif now >= due and first_share < share <= 1:
+            left = (1 - share) * (now - first) / (share - first_share)
+            run = task.record(status="done", seconds=now - began + left, device=process.device_name())
+            board.post(Underway(run, share, left))
+            due = now + POST_SECONDS
+
+    return report
 
 
 def _scores_aside(prepared: Prepared, recipe: Recipe, predict: Predict) -> dict[str, float]:

@@ -9,6 +9,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from optuna.trial import TrialState
 from pydantic import BaseModel, ValidationError
 
+from fullgrid.analysis.timing import how_far
 from fullgrid.errors import InputError, counted, short
 from fullgrid.records import METHOD, Cell, digest
 from fullgrid.registry import FILE_SOURCE, MODEL_SOURCE
@@ -170,4 +171,4 @@ def search(plan: Plan, store: Store, studies: Sequence[Study], address: str | No
             progress.advance(1)
 
         queue = Queue([], record, next_trial)
-        work.work_through(queue)
+        work.work_through(queue, lambda: progress.advance(0, lambda: how_far(work.underway(queue))))

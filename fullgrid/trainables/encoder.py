@@ -16,7 +16,7 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTok
 
 from fullgrid.trainables.embedding import cut_embedding
 from fullgrid.trainables.loop import train
-from fullgrid.trainables.network import Network, device
+from fullgrid.trainables.network import Network, cpu_has_bf16, device
 from fullgrid.trainables.neural import NeuralModel
 from fullgrid.trainables.packed import Packed, can_pack
 from fullgrid.trainables.settings import EncoderSettings
@@ -87,6 +87,9 @@ class EncoderModel(NeuralModel):
     @classmethod
     def fresh(cls, settings: EncoderSettings, n_classes: int, seed: int) -> Self:
         """The checkpoint with a new head. It is read anew for each run, so that no run can alter another's start."""
+        cpu_bf16 = settings.cpu_precision == "bf16" and device().type == "cpu"
+        if cpu_bf16 and not cpu_has_bf16():
+            raise ValueError("this processor cannot multiply in bf16; take `cpu_precision: bf16` out of the sweep")
         tokenizer, tokenise = _warm_tokenizer(str(settings.checkpoint))
         config = AutoConfig.from_pretrained(settings.checkpoint, trust_remote_code=False)
         config.num_labels, config.problem_type = n_classes, "single_label_classification"
@@ -103,7 +106,9 @@ class EncoderModel(NeuralModel):
             ignore_mismatched_sizes=True,
             trust_remote_code=False,
         )
-        return cls.around(model, tokenizer, tokenise, settings.max_length)
+        self = cls.around(model, tokenizer, tokenise, settings.max_length)
+        self.network.cpu_bf16 = cpu_bf16
+        return self
 
     @classmethod
     def fit(cls, name: str, data: TrainingSet, settings: EncoderSettings) -> Self:

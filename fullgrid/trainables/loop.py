@@ -51,7 +51,7 @@ def stepper(network: Network, settings: LoopSettings, graphs: bool = False) -> C
         optimizer = kind(groups, rate, fused=True, capturable=graphs)
 
     def update(mass: Tensor, *inputs: Tensor) -> Tensor:
-        with autocast():
+        with autocast(network.cpu_bf16):
             logits = network(*inputs)
         loss = loss_of(logits, mass)
         loss.backward()
@@ -86,6 +86,7 @@ def train(
         for rows in batches(data.rows, settings.batch_size, rng):
             losses[done] = step(rates[done], [on_device(mass[rows]), *network.inputs([posts[row] for row in rows])])
             done += 1
+            data.progress(done / len(rates))
         if not losses.isfinite().all():  # Once an epoch, as looking makes the host wait for the card.
             raise FloatingPointError("the loss is no longer finite")
         score = data.check(predict) if data.check else 0.0

@@ -14,6 +14,8 @@ class Network(nn.Module):
 
     replayable = False
     """Whether `collate` can give the few fixed shapes that CUDA graphs need."""
+    cpu_bf16 = False
+    """Whether training on a CPU multiplies in bf16. Weights, updates and predictions stay in fp32."""
 
     def collate(self, posts: Sequence[np.ndarray]) -> list[np.ndarray]:
         raise NotImplementedError
@@ -28,15 +30,21 @@ def device() -> torch.device:
     return torch.device("cuda" if is_cuda_available() else "cpu")
 
 
+def cpu_has_bf16() -> bool:
+    """Without these kernels torch still multiplies in bf16, but many times slower than in fp32."""
+    return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+
+
 @functools.cache
-def _in_bf16() -> bool:
+def _card_has_bf16() -> bool:
     """Only on cards that have it in hardware: emulated, it is slower than fp32."""
-    return device().type == "cuda" and is_bf16_available() and torch.cuda.is_bf16_supported(including_emulation=False)
+    return is_bf16_available() and torch.cuda.is_bf16_supported(including_emulation=False)
 
 
-def autocast() -> torch.autocast:
+def autocast(on_cpu: bool = False) -> torch.autocast:
+    enabled = on_cpu if device().type == "cpu" else _card_has_bf16()
     # Graph capture cannot work with autocast's cache of cast weights.
-    return torch.autocast(device().type, torch.bfloat16, _in_bf16(), cache_enabled=False)
+    return torch.autocast(device().type, torch.bfloat16, enabled, cache_enabled=False)
 
 
 def on_device(array: np.ndarray) -> Tensor:

@@ -3,7 +3,7 @@
 import math
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from fullgrid.registry import FileSource, ModelSource
 from fullgrid.validation import Strict
@@ -48,6 +48,13 @@ class CnnSettings(WordSettings):
 class EncoderSettings(LoopSettings):
     checkpoint: ModelSource
     dropout: float | None = Field(None, ge=0, lt=1)
+    cpu_precision: Literal["fp32", "bf16"] | None = None
+
+    @field_validator("cpu_precision")
+    @classmethod
+    def _unset_if_default(cls, precision: str | None) -> str | None:
+        """Saying fp32 and saying nothing train the same runs, so they must give the same ids."""
+        return None if precision == "fp32" else precision
 
 
 def word_defaults(training_posts: int) -> dict[str, Any]:

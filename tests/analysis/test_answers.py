@@ -7,6 +7,10 @@ from sklearn.metrics import f1_score
 import fullgrid
 from fullgrid.analysis.bootstrap import RESAMPLES, post_weights, resampled_means
 from fullgrid.analysis.effects import Cube, _term
+from fullgrid.analysis.snapshot import Snapshot
+from fullgrid.analysis.timing import Timing, seconds_left
+from fullgrid.records import Run, Underway
+from fullgrid.store import Store
 from tests.support import cli, simulate
 
 GRID = {"model": ["a", "b"], "augmentation": ["none", "tfidf"], "balancing": ["none", "weights", "oversample"]}
@@ -178,3 +182,20 @@ def test_the_effect_test_holds_its_level_with_unequal_variances_and_shared_runs(
     grids = [Cube({"x": list("abc"), "y": list("abc")}, places, spread * rng.normal(size=(7, 6))) for _ in range(600)]
     for term in [("x",), ("x", "y")]:
         assert 0.02 < np.mean([_term(grid, term)[1] < 0.05 for grid in grids]) < 0.08
+
+
+def test_the_time_left_counts_only_what_remains_of_runs_under_way(tmp_path):
+    simulate(tmp_path, {}, lambda levels, seed: None, seeds=4)
+    store = Store(tmp_path)
+    snapshot = Snapshot(store, manifest := store.manifest())
+    cell = manifest.cells[0]
+
+    def left(*shares):
+        fields = {"cell": cell.id, "recipe": cell.recipe, "status": "done", "work": 1, "seconds": 100, "slots": 2}
+        runs = [Run(run_id=cell.run_id(seed), seed=seed, **fields) for seed in range(len(shares))]
+        underway = [Underway(run, share, 100 * (1 - share)) for run, share in zip(runs, shares, strict=True)]
+        return seconds_left(snapshot, Timing(runs), [cell], underway)
+
+    assert left() is None
+    assert left(0.25, 0.75) == (75 + 25 + 100 + 100) / 2
+    assert left(1, 1, 1, 0.5) == 50

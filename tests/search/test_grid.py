@@ -58,6 +58,13 @@ def test_ids_follow_what_changes_a_result_and_nothing_else(tmp_path, encoders):
     assert not ids(tmp_path, grid=grid) & base
 
 
+def test_bf16_has_ids_of_its_own_and_saying_fp32_changes_none(tmp_path, encoders):
+    grid = {"model": ["cnn", encoders["bert"]]}
+    base = ids(tmp_path, grid=grid)
+    assert ids(tmp_path, grid=grid, training={"cpu_precision": "fp32"}) == base
+    assert len(ids(tmp_path, grid=grid | {"cpu_precision": ["fp32", "bf16"]}) - base) == 1
+
+
 def test_a_level_beats_the_grid_which_beats_training_and_equal_cells_are_shared(tmp_path):
     grid = {"model": ["linear", "cnn", {"name": "lstm", "learning_rate": 0.5}], "learning_rate": [0.1, 0.2]}
     found = cells(tmp_path, grid=grid, training={"learning_rate": 0.9, "epochs": 7})

@@ -1,6 +1,7 @@
 """Whole sweeps on a real Ray."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -51,6 +52,22 @@ def test_failed_runs_are_stored_the_rest_go_on_and_the_next_run_tries_again(tmp_
     switches.clear()
     assert cli("run", write_sweep(tmp_path, grid={"model": ["quick"]}, seeds=30), "--out", out).code == 0
     assert [entry["seed"] for entry in switches.log()] == [1]
+
+
+def test_a_long_run_shows_how_far_it_is_and_the_time_left(tmp_path, switches, monkeypatch):
+    lines = []
+
+    def say(line):
+        lines.append(line)
+        if "under way" in line or len(lines) > 600:
+            switches.set("go")
+
+    monkeypatch.setattr("fullgrid.terminal.PLAIN_LINE_SECONDS", 0.2)
+    monkeypatch.setattr("fullgrid.terminal.say", say)
+    fullgrid.run(write_sweep(tmp_path, grid={"model": ["halting"]}, seeds=1), tmp_path / "out")
+    assert re.search(r"Training: 0/1 runs, 1 under way at 25%, \d+ s so far, about \d+ s left", "".join(lines))
+    assert lines[-1].startswith("Training: 1/1 runs, ")
+    assert "under way" not in lines[-1]
 
 
 def test_damaged_files_are_named_and_their_runs_redone_from_the_folder_alone(tmp_path, switches):

@@ -7,6 +7,7 @@ import pytest
 
 from fullgrid import InputError
 from fullgrid.trainables.families import ENCODER, MODELS
+from fullgrid.trainables.network import cpu_has_bf16
 from tests.support import keyword_posts
 from tests.tiny_models import ARCHITECTURES, easy_task
 
@@ -93,6 +94,35 @@ def test_patience_stops_early_and_keeps_the_best_epoch(fit, family):
     assert len(seen) == 4
     assert model.predict(TEXTS) == pytest.approx(seen[1], abs=1e-6)
     assert not np.allclose(seen[1], seen[3])
+
+
+def test_progress_is_told_at_every_step(fit):
+    shares = []
+    fit("cnn", easy_task(n=64, progress=shares.append), epochs=2)
+    assert shares == [0.25, 0.5, 0.75, 1]
+
+
+@pytest.mark.parametrize("family", ARCHITECTURES)
+def test_bf16_on_a_cpu_follows_fp32_and_predicts_as_its_saved_weights_do(fit, family, on_gpu, tmp_path):
+    if on_gpu or not cpu_has_bf16():
+        pytest.skip("needs a processor with bf16, and no GPU")
+    exact, rough, again = (
+        fit(family, easy_task(), epochs=1, learning_rate=1e-3, dropout=0, cpu_precision=precision)
+        for precision in ("fp32", "bf16", "bf16")
+    )
+    assert rough.curve == pytest.approx(exact.curve, abs=0.02)
+    assert not np.array_equal(rough.predict(TEXTS), exact.predict(TEXTS))
+    assert np.array_equal(rough.predict(TEXTS), again.predict(TEXTS))
+    rough.save(tmp_path)
+    assert MODELS[ENCODER].load(tmp_path).predict(TEXTS) == pytest.approx(rough.predict(TEXTS), abs=1e-5)
+
+
+def test_bf16_is_refused_on_a_cpu_without_it(fit, on_gpu, monkeypatch):
+    if on_gpu:
+        pytest.skip("a GPU ignores cpu_precision")
+    monkeypatch.setattr("fullgrid.trainables.encoder.cpu_has_bf16", lambda: False)
+    with pytest.raises(ValueError, match="cannot multiply in bf16"):
+        fit("bert", easy_task(), cpu_precision="bf16")
 
 
 def test_a_loss_that_is_not_finite_ends_training(fit):
