@@ -14,7 +14,7 @@ from fullgrid.analysis.explanation import Explanation
 from fullgrid.datasets.cleaning import clean
 from fullgrid.datasets.corpus import majority_labels
 from fullgrid.datasets.labels import label_key
-from fullgrid.datasets.reading import check_lengths, read_posts
+from fullgrid.datasets.reading import check_posts, read_posts
 from fullgrid.datasets.tables import as_text, column_named, name_of, read_chunks, read_lines
 from fullgrid.datasets.terms import read_terms
 from fullgrid.errors import InputError, counted, listed, short, unknown
@@ -94,7 +94,7 @@ class Classifier:
             else pd.Series([texts] if isinstance(texts, str) else list(texts), dtype=object)
         )
         column = pd.Series(as_text(given), given.index, dtype=object)
-        check_lengths(column)
+        check_posts(column)
         filled = (column != "").to_numpy()
         probabilities, cut = np.full((len(column), len(self.classes)), np.nan), np.zeros(len(column), bool)
         probabilities[filled], cut[filled] = self._score(column[filled].tolist(), windows)

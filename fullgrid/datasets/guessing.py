@@ -7,13 +7,16 @@ from typing import Any
 import pandas as pd
 
 from fullgrid.datasets.labels import label_key
+from fullgrid.datasets.lists import items
 from fullgrid.datasets.tables import as_text, read_chunks
 from fullgrid.errors import InputError, listed
 
 _TEXT = re.compile(r"text|tweet|post|comment|sentence|content|body|message|test_case", re.IGNORECASE)
 _LABEL = re.compile(r"labels?|class|target|category|hate(ful)?|toxic|.*(gold|label).*", re.IGNORECASE)
+_VOTES = re.compile(r"votes|annotations|ratings|judge?ments", re.IGNORECASE)
 _ID = re.compile(r"(.*[_ ]|post|tweet|comment)?id", re.IGNORECASE)
 _ANNOTATOR = re.compile(r"(annotator|rater|worker|coder|judge)([_ ]?id)?", re.IGNORECASE)
+_GROUP = re.compile(r"(thread|conversation)([_ ]?id)?", re.IGNORECASE)
 _RATER = re.compile(r"(label|annotator|annotation|rater|coder|judge|vote|a|r)([-_ #]*\d+|[-_ ][a-z])", re.IGNORECASE)
 _MOST_CLASSES = 30
 
@@ -37,6 +40,8 @@ def guess_data(path: Path, encoding: str) -> tuple[dict[str, Any], list[str]]:
         data["id"] = name
     for name in [name for name in others if _ANNOTATOR.fullmatch(name)][:1]:
         data["annotator"] = name
+    for name in [name for name in others if _GROUP.fullmatch(name) and others[name].nunique() > _MOST_CLASSES][:1]:
+        data["group"] = name
     few = [
         name
         for name in others
@@ -46,9 +51,16 @@ def guess_data(path: Path, encoding: str) -> tuple[dict[str, Any], list[str]]:
         return data | {"raters": raters}, list(table)
     if votes := _vote_columns(others[few]):
         return data | {"votes": votes}, list(table)
+    if lists := [name for name in others if _LABEL.fullmatch(name) or _VOTES.fullmatch(name) if _voted(others[name])]:
+        return data | {"raters": lists[:1]}, list(table)
     if not few:
         raise InputError(f"{path}: none of the columns looks like labels: {listed(table)}")
     return data | {"label": max(few, key=lambda name: bool(_LABEL.fullmatch(name)))}, list(table)
+
+
+def _voted(column: pd.Series) -> bool:
+    """Whether a column holds lists of votes. Those repeat a label, which a post's several labels never do."""
+    return any(len(set(each)) < len(each) for each in map(items, column.unique()))
 
 
 def _vote_columns(table: pd.DataFrame) -> list[str]:

@@ -1,20 +1,27 @@
-"""Votes, from any of the four shapes in which a table holds labels."""
+"""Votes, from any of the shapes in which a table holds labels."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from fullgrid.datasets.lists import is_list, is_nested, items
+from fullgrid.datasets.tables import tidy
 from fullgrid.errors import InputError, listed, short, unknown
 from fullgrid.sweep import Data
 
 MAX_CLASSES = 200
 _BLANK = {"", "na", "n/a", "#n/a", "nan", "null", r"\n"}
 _NUMBER = re.compile(r"[+-]?\d{1,18}(\.\d{0,18}|,\d{1,2})?")
+_NESTED = "is nested data, not a label. Save the labels in a column of their own, a row for each vote"
+_LISTED = (
+    "is a list, not a label. If its items are annotators' votes, name the column under data.raters (--raters for "
+    "evaluate). A post cannot have several labels"
+)
 
 
 def label_key(label: Any) -> str:
@@ -29,21 +36,37 @@ def cast_votes(table: pd.DataFrame, data: Data) -> pd.DataFrame:
     """One line for each label given: its `row` in the table, the `label` as spelt, the `count` and the `annotator`."""
     rows, columns = np.arange(len(table)), data.label_columns
     annotators = table[data.annotator].to_numpy() if data.annotator else ""
-    parts: list[tuple[Any, Any, Any]]
+    parts: list[tuple[Any, Any, Any, Any]]
     if data.votes:
-        parts = [(name, _numbers(table[name], name, "a number of votes"), "") for name in columns]
+        parts = [(rows, name, _numbers(table[name], name, "a number of votes"), "") for name in columns]
     elif data.raters:
-        parts = [(table[name].to_numpy(), 1, name) for name in columns]
+        parts = [_rated(table[name], name) for name in columns]
     elif len(columns) > 1:
         flags = np.stack([_numbers(table[name], name, "0 or 1", blank=-1) for name in columns]).max(axis=0)
-        parts = [(np.array(["", "0", "1"], object)[np.sign(flags) + 1], 1, annotators)]
+        parts = [(rows, np.array(["", "0", "1"], object)[np.sign(flags) + 1], 1, annotators)]
     else:
-        parts = [(table[columns[0]].to_numpy(), 1, annotators)]
-    votes = pd.concat(
-        [pd.DataFrame({"row": rows, "label": label, "count": count, "annotator": who}) for label, count, who in parts],
-        ignore_index=True,
-    )
+        _refuse(table[columns[0]], columns[0], is_nested, _NESTED)
+        _refuse(table[columns[0]], columns[0], is_list, _LISTED)
+        parts = [(rows, table[columns[0]].to_numpy(), 1, annotators)]
+    fields = ("row", "label", "count", "annotator")
+    votes = pd.concat([pd.DataFrame(dict(zip(fields, part, strict=True))) for part in parts], ignore_index=True)
     return votes[votes["count"] > 0]
+
+
+def _rated(column: pd.Series, name: str) -> tuple[Any, Any, Any, Any]:
+    """One annotator's votes or, where the column holds lists, those of annotators who are not named."""
+    _refuse(column, name, is_nested, _NESTED)
+    spellings = column.unique()
+    if not any(map(is_list, spellings)):
+        return np.arange(len(column)), column.to_numpy(), 1, name
+    parsed = {spelling: [tidy(item) for item in items(spelling)] or [""] for spelling in spellings}
+    votes = column.reset_index(drop=True).map(parsed).explode()
+    return votes.index.to_numpy(), votes.to_numpy(), 1, ""
+
+
+def _refuse(column: pd.Series, name: str, wrong: Callable[[str], bool], why: str) -> None:
+    for spelling in filter(wrong, column.unique()):
+        raise InputError(f"row {column.index[column == spelling][0]}, column {name!r}: {short(spelling)} {why}")
 
 
 def _numbers(column: pd.Series, name: str, expected: str, blank: int = 0) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fullgrid.datasets.labels import cast_votes, name_classes
+from fullgrid.datasets.lists import is_list, is_nested
 from fullgrid.datasets.presets import with_preset
 from fullgrid.datasets.tables import name_of, read_columns
 from fullgrid.errors import InputError, counted, listed, short
@@ -16,6 +17,7 @@ from fullgrid.sweep import Data
 from fullgrid.terminal import say
 
 MAX_POST_LENGTH = 100_000
+POSTS_TO_JUDGE = 10
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ def _read_file(source: Path | pd.DataFrame, data: Data) -> tuple[pd.DataFrame, p
 
 def _rows(table: pd.DataFrame, data: Data) -> pd.DataFrame:
     texts = table[data.text]
-    check_lengths(texts)
+    check_posts(texts)
     if data.id:
         ids = table[data.id]
         for line in ids.index[(ids == "") & (texts != "")][:1]:
@@ -85,9 +87,15 @@ def _rows(table: pd.DataFrame, data: Data) -> pd.DataFrame:
     return rows.assign(text=_one_per_post(texts, rows, "texts"), group=_one_per_post(groups, rows, "groups"))
 
 
-def check_lengths(texts: pd.Series) -> None:
+def check_posts(texts: pd.Series) -> None:
     for line, length in texts.map(len).loc[lambda lengths: lengths > MAX_POST_LENGTH].items():
         raise InputError(f"the post in row {line} has {length:,} characters; the limit is {MAX_POST_LENGTH:,}")
+    # Any one post may read like code. A whole column that does is words in lists, or the wrong column.
+    if len(filled := texts[texts != ""]) >= POSTS_TO_JUDGE and all(is_list(x) or is_nested(x) for x in filled):
+        raise InputError(
+            f"the posts are lists or nested data, such as {short(filled.iloc[0])} in row {filled.index[0]}; "
+            "save each as one text"
+        )
 
 
 def _one_per_post(column: pd.Series, rows: pd.DataFrame, what: str) -> pd.Series:

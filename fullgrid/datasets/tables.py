@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -103,6 +104,8 @@ def name_of(source: Path | pd.DataFrame) -> str:
 
 
 def _spelt(cell: Any) -> str:
+    if isinstance(cell, list | tuple | np.ndarray):
+        return str([item if isinstance(item, dict | list) else tidy(_spelt(item)) for item in cell])
     if pd.isna(cell) is True:
         return ""
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)

@@ -1,16 +1,21 @@
 import functools
 import hashlib
 import http.server
+import json
 import threading
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from fullgrid import InputError, Votes
+import fullgrid
+from fullgrid import InputError, Sweep, Votes
 from fullgrid.datasets import presets
 from fullgrid.datasets.agreement import agreement
 from fullgrid.datasets.corpus import majority_labels
+from fullgrid.datasets.lists import is_list, items
 from fullgrid.datasets.reading import read_posts
 from fullgrid.datasets.variants import targets_of
 from fullgrid.sweep import Data
@@ -31,6 +36,53 @@ def test_the_shapes_of_labels_agree():
     for posts in shapes:
         assert (posts.classes, posts.texts.tolist(), posts.votes.tolist()) == (["a", "b"], ["x", "y"], [[1, 2], [2, 0]])
     assert shapes[1].annotators == shapes[3].annotators == {"p": 2, "q": 2, "r": 1}
+
+
+@pytest.mark.parametrize("kind", [list, np.array, str, json.dumps, lambda votes: str(np.array(votes))])
+@pytest.mark.parametrize("names", [("it's hate", "naïve, none"), (0, 1), (0.0, 1.0), (False, True)])
+def test_lists_of_votes_however_they_were_saved(kind, names):
+    a, b = names
+    columns = {"text": list("wxyz"), "label": [kind([b, a, b]), kind([a] * 40), kind([]), kind([b])]}
+    posts = read(columns, raters="label")
+    assert posts.classes == (list(names) if isinstance(a, str) else ["0", "1"])
+    assert (posts.texts.tolist(), posts.votes.tolist()) == (list("wxz"), [[1, 2], [40, 0], [0, 1]])
+    with pytest.raises(InputError, match=r"row 1, column 'label': .* is a list, not a label.*data\.raters"):
+        read(columns)
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "jsonl", "csv"])
+def test_init_takes_lists_of_votes_and_threads_but_not_several_labels(tmp_path, suffix):
+    def init(labels):
+        path = tmp_path / f"{len(labels)}.{suffix}"
+        rows = pd.DataFrame({"text": [f"post {n}" for n in range(120)], "labels": labels * (120 // len(labels))})
+        rows["thread_id"] = rows.index // 2
+        writers = {"parquet": rows.to_parquet, "csv": rows.to_csv}
+        writers.get(suffix, functools.partial(rows.to_json, orient="records", lines=True))(path)
+        return Sweep.load(fullgrid.init(path, tmp_path / f"{len(labels)}.yaml")).data
+
+    data = init([["a", None, "a"], ["b", "a", "b"]])
+    assert (data.raters, data.group) == (["labels"], "thread_id")
+    assert read_posts(data).votes[:2].tolist() == [[2, 0], [1, 2]]
+    with pytest.raises(InputError, match="cannot have several labels"):
+        init([["a"], ["a", "b"], ["b"]])
+
+
+def test_nested_data_is_no_label_and_no_post_but_brackets_are():
+    texts, labels = [f"post {n}" for n in range(12)], ["[deleted]", "[a b]"] * 6
+    for shape in ("label", "raters"):
+        for nested in ({"label": "a"}, [{"label": "a"}], [["a"]]):
+            with pytest.raises(InputError, match="is nested data"):
+                read({"text": texts, "label": [nested] * 12}, **{shape: "label"})
+        assert read({"text": ["[1]", *texts[1:]], "label": labels}, **{shape: "label"}).classes == sorted(labels[:2])
+    with pytest.raises(InputError, match="the posts are lists"):
+        read({"text": [text.split() for text in texts], "label": labels})
+
+
+@given(st.lists(st.text()), st.text("[]'\"\\, 1xuN\n\0"))
+def test_any_list_of_texts_reads_back_and_no_cell_raises(texts, junk):
+    assert items(str(texts)) == items(json.dumps(texts).replace("/", "\\/")) == texts
+    assert is_list(junk) or items(junk) == [junk]
+    assert all(isinstance(item, str) for item in items(f"['{junk}']"))
 
 
 def test_any_of():

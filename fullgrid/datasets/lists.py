@@ -1,0 +1,34 @@
+"""Cells that hold a list, as JSON and Parquet store one, or as pandas and numpy write one into a CSV file."""
+
+import ast
+import contextlib
+import json
+import re
+
+_ITEM = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|[+-]?\d++(?:\.\d*+)?|[Tt]rue|[Ff]alse|null|None|nan|NaN"""
+_LIST = re.compile(rf"\[\s*+(?:(?:{_ITEM})(?:[\s,]++|(?=\])))*+\]")
+_NESTED = re.compile(r"""\{\s*['"]|\[\s*[\[{]""")
+
+
+def is_list(cell: str) -> bool:
+    """A word in brackets, such as `[deleted]`, is none."""
+    return bool(_LIST.fullmatch(cell))
+
+
+def is_nested(cell: str) -> bool:
+    """Whether the cell holds an object, or a list of objects or lists."""
+    return bool(_NESTED.match(cell))
+
+
+def items(cell: str) -> list[str]:
+    """A list's items as text. Any other cell is its own one item."""
+    return [_unquoted(item) for item in re.findall(_ITEM, cell)] if is_list(cell) else [cell]
+
+
+def _unquoted(item: str) -> str:
+    if item[0] not in "'\"":
+        return "" if item == "None" else item
+    for parse in (json.loads, ast.literal_eval):
+        with contextlib.suppress(SyntaxError, ValueError):
+            return str(parse(item))
+    return item[1:-1]
