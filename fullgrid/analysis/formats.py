@@ -1,7 +1,7 @@
 """Tables as text, CSV, JSON, Markdown or LaTeX. Whatever users named a class or a level stays text in each.
 
-A frame's `attrs` may give its `caption`, which columns are `scores` (shown × 100), `p` values, `durations` and
-`factors`, and for a ranking the metric (`ranking`) and the factor that it is grouped `by`.
+A frame's `attrs` may give its `caption`, which columns are `scores` (shown × 100), `p` values, `durations`,
+`hours` and `factors`, and for a ranking the metric (`ranking`) and the factor that it is grouped `by`.
 """
 
 import html
@@ -45,6 +45,8 @@ def show(value: Any, column: str, attrs: dict[Any, Any]) -> str:
         return f"{round(100 * value, 1) + 0:.1f}"
     if column in attrs.get("durations", ()):
         return duration(value)
+    if column in attrs.get("hours", ()):
+        return "<0.01" if 0 < value < 0.01 else f"{value:,.2f}"
     if column in attrs.get("p", ("p", "p_adjusted")) and isinstance(value, float):
         return "<0.001" if value < 0.001 else f"{value:.3f}"
     if isinstance(value, float):

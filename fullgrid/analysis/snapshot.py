@@ -101,6 +101,8 @@ class Snapshot:
                 raise unknown("factor", factor, self.manifest.factors)
             levels = list(dict.fromkeys(each[factor] for cell in self.manifest.cells for each in cell.levels))
             found = [name for name in levels if name == level] or [name for name in levels if _alike(name, level)]
+            bare = [name for name in levels if re.fullmatch(rf"{re.escape(level)}\([^()]*\)", name, re.IGNORECASE)]
+            found = found or (bare if len(bare) == 1 else [])
             if not found:
                 raise unknown(f"level of {factor}", level, levels)
             conditions.setdefault(factor, set()).update(found)

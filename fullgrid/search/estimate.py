@@ -56,7 +56,7 @@ def estimate(plan: Plan, snapshot: Snapshot, address: str | None, gpus: int | No
         notes.append(f"On {counted(gpus, 'GPU')}: about {duration(total['hours_on_gpus'] * 3600)}.")
         if not any(pace.like.gpus for cell in cells if (pace := timing.pace(cell))):
             notes.append(f"No GPU was timed, so that figure only assumes {ASSUMED_CARD_FLOPS / 1e12:g} TFLOP/s a card.")
-    frame.attrs = {"caption": " ".join(notes)}
+    frame.attrs = {"caption": " ".join(notes), "hours": ["hours", "hours_on_gpus"]}
     return frame
 
 

@@ -199,3 +199,11 @@ def test_the_time_left_counts_only_what_remains_of_runs_under_way(tmp_path):
     assert left() is None
     assert left(0.25, 0.75) == (75 + 25 + 100 + 100) / 2
     assert left(1, 1, 1, 0.5) == 50
+
+
+def test_a_level_may_be_named_without_its_options_where_that_leaves_no_doubt(tmp_path):
+    models = ["cnn(epochs=2)", "lstm", "lstm(epochs=2)", "linear(c=1)", "linear(c=2)"]
+    results = simulate(tmp_path, {"model": models}, lambda levels, seed: 1, seeds=2, posts=30)
+    assert [results.table(where={"model": name})["model"].item() for name in ("cnn", "lstm")] == models[:2]
+    with pytest.raises(fullgrid.InputError, match=r"valid choices: .*linear\(c=1\), linear\(c=2\)"):
+        results.table(where={"model": "linear"})

@@ -4,9 +4,11 @@ import json
 import shutil
 import subprocess
 
+import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 
+import fullgrid
 from tests.support import cli, simulate
 
 NAMES = ["<script>alert(1)</script>", "=1+1", "50%_&", "a|b *c* _d_ [e](f)", "\\input{x}$^~#", "\x1b[2Jé"]
@@ -70,3 +72,9 @@ def test_latex_compiles_with_names_as_text(folder, tmp_path):
     assert all(
         words in text for words in ("<script>alert(1)</script>", "=1+1", "50%", "input{x}", "Holm-adjusted", "±", "‡")
     )
+
+
+def test_hours_read_without_exponents():
+    frame = pd.DataFrame({"hours": [9e-7, 0.0, 0.256, 1234.5]})
+    frame.attrs = {"hours": ["hours"]}
+    assert fullgrid.render(frame).split() == ["hours", "<0.01", "0.00", "0.26", "1,234.50"]
