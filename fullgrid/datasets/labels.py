@@ -1,6 +1,7 @@
 """Votes, from any of the shapes in which a table holds labels."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
 from decimal import Decimal
@@ -26,7 +27,7 @@ _LISTED = (
 
 def label_key(label: Any) -> str:
     """The same for each spelling of a label: `Hate` and `hate `; `1`, `1.0` and `TRUE`."""
-    key = " ".join(str(label).split()).casefold()
+    key = " ".join(unicodedata.normalize("NFKC", str(label)).split()).casefold()
     if _NUMBER.fullmatch(key):
         return f"{Decimal(key.replace(',', '.')).normalize() + 0:f}"
     return {"true": "1", "false": "0"}.get(key, key)

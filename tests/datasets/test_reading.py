@@ -96,6 +96,7 @@ def test_any_of():
     ("labels", "classes"),
     [
         (["Hate", "hate ", "Hate", "no"], ["Hate", "no"]),
+        (["hate", "\uff48\uff41\uff54\uff45", "hate", "no"], ["hate", "no"]),
         (["1", "1.0", "TRUE", "false"], ["0", "1"]),
         (["10", "10,0", "+10", "-0"], ["0", "10"]),
     ],
