@@ -5,5 +5,6 @@ grid:
     - linear
     - cnn
     - bilstm_attention
+    - {name: sentence-transformers/all-MiniLM-L6-v2, label: minilm, resources: {cpus: 2}}
 seeds: 3
 metric: mcc

@@ -6,6 +6,6 @@ data:
   credit: Gab Hate Corpus, by Kennedy et al. and their annotators (CC BY 4.0), https://osf.io/edua3
 grid:
   model: [FacebookAI/roberta-base]
-training: {cpu_precision: bf16}
+training: {cpu_precision: bf16}   # leave this out on a processor without bf16
 resources: {cpus: 2}
 seeds: 1

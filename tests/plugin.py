@@ -79,11 +79,20 @@ def quick(data, skill: float = 1.0, pause: float = 0.0, epochs: int = 1):
 
 @fullgrid.register_model("halting")
 def halting(data):
-    """It gets a quarter of the way, and stays there until it is told to go."""
+    """It gets a quarter of the way and then to the end, but each time waits until it is told to go."""
     data.progress(0.0)
     while not _once("go"):
         data.progress(0.25)
         time.sleep(0.05)
+    data.progress(1.0)
+    while not _once("end"):
+        time.sleep(0.05)
+    return Guess(1.0, data.seed)
+
+
+@fullgrid.register_model("thrifty")
+def thrifty(data, cpu_precision: str = "fp32"):
+    assert os.environ["ONEDNN_PRIMITIVE_CACHE_CAPACITY"] == "64"
     return Guess(1.0, data.seed)
 
 

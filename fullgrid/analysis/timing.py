@@ -21,7 +21,10 @@ class Pace(NamedTuple):
 
 
 def how_far(underway: Sequence[Underway]) -> str:
-    return f"{len(underway):,} under way at {statistics.mean(note.share for note in underway):.0%}" if underway else ""
+    shares = [note.share for note in underway if note.share < 1]
+    parts = [f"{len(shares):,} under way at {statistics.mean(shares):.0%}"] if shares else []
+    parts += [f"{scored:,} being scored"] if (scored := len(underway) - len(shares)) else []
+    return ", ".join(parts)
 
 
 class Timing:

@@ -35,6 +35,14 @@ def settle(shape: Shape) -> None:
         libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
 
 
+def keep_few_kernels() -> None:
+    """oneDNN keeps a bf16 kernel for each length of packed batch, and 1,024 of them double a base model's memory.
+
+    It reads these once, at its first use. In fp32 the kernels are small, and keeping them saves some 4% of the time.
+    """
+    os.environ.update(ONEDNN_PRIMITIVE_CACHE_CAPACITY="64", LRU_CACHE_CAPACITY="64")
+
+
 def seed_everything(seed: int) -> None:
     """For a user's own code that draws from the global generators."""
     random.seed(seed)

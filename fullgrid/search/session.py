@@ -67,5 +67,6 @@ def session(plan: Plan, cells: Sequence[Cell], store: Store | None, address: str
             (key, *cell.recipe.cleaning) for cell in cells for key in ("", *(s.key for s in cell.recipe.augmentation))
         }
         texts = {key: np.array(clean(raw[key[0]], key[1:]), object) for key in wanted}
-        prepared = Prepared(plan.corpus, plan.manifest.metric, targets, origins, texts, luggage, board)
+        bf16 = any(cell.recipe.model.options.get("cpu_precision") == "bf16" for cell in cells)
+        prepared = Prepared(plan.corpus, plan.manifest.metric, targets, origins, texts, luggage, board, bf16)
         yield Session(hardware, prepared, slots)

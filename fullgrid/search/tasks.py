@@ -41,6 +41,8 @@ class Prepared:
     """By (augmentation or "", *cleaning steps)."""
     luggage: Luggage
     board: Board
+    bf16: bool
+    """Whether any cell trains in bf16 on a CPU. A worker may meet such a cell after others."""
 
     def cleaned(self, recipe: Recipe, augmentation: str = "") -> np.ndarray:
         return self.texts[augmentation, *recipe.cleaning]
@@ -89,6 +91,8 @@ class _Hopeless(BaseException):
 def perform(prepared: Prepared, task: Task) -> Outcome:
     """Errors become a failed run, except those after which the GPU is unusable: they end the worker."""
     outcome, began = Outcome(task.record(status="done")), time.perf_counter()
+    if prepared.bf16:
+        process.keep_few_kernels()
     try:
         options = prepared.luggage.options(task.cell.recipe.model)
         for module in MODELS[task.cell.recipe.model.name].imports:
@@ -133,7 +137,7 @@ def training_set(prepared: Prepared, task: Task) -> TrainingSet:
 
 
 def _reporter(board: Board, task: Task) -> Callable[[float], None]:
-    """Posts now and then. The pace counts from the first call, which leaves out loading the model."""
+    """Posts now and then, and at a long run's end. The pace counts from the first call, which leaves out loading the model."""
     began = time.monotonic()
     first, first_share, due = 0.0, 0.0, 0.0
 
@@ -142,7 +146,7 @@ def _reporter(board: Board, task: Task) -> Callable[[float], None]:
         now = time.monotonic()
         if not first:
             first, first_share, due = now, share, now + POST_SECONDS
-        elif now >= due and first_share < share <= 1:
+        elif first_share < share <= 1 and now >= (first + POST_SECONDS if share == 1 else due):
             left = (1 - share) * (now - first) / (share - first_share)
             run = task.record(status="done", seconds=now - began + left, device=process.device_name())
             board.post(Underway(run, share, left))

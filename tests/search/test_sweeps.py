@@ -59,15 +59,21 @@ def test_a_long_run_shows_how_far_it_is_and_the_time_left(tmp_path, switches, mo
 
     def say(line):
         lines.append(line)
-        if "under way" in line or len(lines) > 600:
-            switches.set("go")
+        for sign, switch in (("under way", "go"), ("being scored", "end")):
+            if sign in line or len(lines) > 600:
+                switches.set(switch)
 
     monkeypatch.setattr("fullgrid.terminal.PLAIN_LINE_SECONDS", 0.2)
     monkeypatch.setattr("fullgrid.terminal.say", say)
     fullgrid.run(write_sweep(tmp_path, grid={"model": ["halting"]}, seeds=1), tmp_path / "out")
     assert re.search(r"Training: 0/1 runs, 1 under way at 25%, \d+ s so far, about \d+ s left", "".join(lines))
-    assert lines[-1].startswith("Training: 1/1 runs, ")
-    assert "under way" not in lines[-1]
+    assert re.search(r"Training: 0/1 runs, 1 being scored, \d+ s so far\.", "".join(lines))
+    assert re.match(r"Training: 1/1 runs, \d+ s so far\.", lines[-1])
+
+
+def test_every_worker_of_a_sweep_with_bf16_keeps_few_kernels(tmp_path):
+    sweep = write_sweep(tmp_path, grid={"model": ["thrifty"], "cpu_precision": ["fp32", "bf16"]})
+    assert fullgrid.run(sweep, tmp_path / "out").runs["status"].tolist() == ["done"] * 4
 
 
 def test_damaged_files_are_named_and_their_runs_redone_from_the_folder_alone(tmp_path, switches):
