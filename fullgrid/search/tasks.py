@@ -137,7 +137,7 @@ def training_set(prepared: Prepared, task: Task) -> TrainingSet:
 
 
 def _reporter(board: Board, task: Task) -> Callable[[float], None]:
-    """Posts now and then, and at a long run's end. The pace counts from the first call, which leaves out loading the model."""
+    """Posts now and then, and at a long run's end. The pace counts from the first call, once the model is loaded."""
     began = time.monotonic()
     first, first_share, due = 0.0, 0.0, 0.0
 
