@@ -37,32 +37,34 @@ def cast_votes(table: pd.DataFrame, data: Data) -> pd.DataFrame:
     """One line for each label given: its `row` in the table, the `label` as spelt, the `count` and the `annotator`."""
     rows, columns = np.arange(len(table)), data.label_columns
     annotators = table[data.annotator].to_numpy() if data.annotator else ""
-    parts: list[tuple[Any, Any, Any, Any]]
     if data.votes:
-        parts = [(rows, name, _numbers(table[name], name, "a number of votes"), "") for name in columns]
+        parts = [_cast(rows, name, count=_numbers(table[name], name, "a number of votes")) for name in columns]
     elif data.raters:
         parts = [_rated(table[name], name) for name in columns]
     elif len(columns) > 1:
         flags = np.stack([_numbers(table[name], name, "0 or 1", blank=-1) for name in columns]).max(axis=0)
-        parts = [(rows, np.array(["", "0", "1"], object)[np.sign(flags) + 1], 1, annotators)]
+        parts = [_cast(rows, np.array(["", "0", "1"], object)[np.sign(flags) + 1], annotators)]
     else:
         _refuse(table[columns[0]], columns[0], is_nested, _NESTED)
         _refuse(table[columns[0]], columns[0], is_list, _LISTED)
-        parts = [(rows, table[columns[0]].to_numpy(), 1, annotators)]
-    fields = ("row", "label", "count", "annotator")
-    votes = pd.concat([pd.DataFrame(dict(zip(fields, part, strict=True))) for part in parts], ignore_index=True)
+        parts = [_cast(rows, table[columns[0]].to_numpy(), annotators)]
+    votes = pd.concat(parts, ignore_index=True)
     return votes[votes["count"] > 0]
 
 
-def _rated(column: pd.Series, name: str) -> tuple[Any, Any, Any, Any]:
+def _cast(rows: np.ndarray, label: Any, annotator: Any = "", count: Any = 1) -> pd.DataFrame:
+    return pd.DataFrame({"row": rows, "label": label, "count": count, "annotator": annotator})
+
+
+def _rated(column: pd.Series, name: str) -> pd.DataFrame:
     """One annotator's votes or, where the column holds lists, those of annotators who are not named."""
     _refuse(column, name, is_nested, _NESTED)
     spellings = column.unique()
     if not any(map(is_list, spellings)):
-        return np.arange(len(column)), column.to_numpy(), 1, name
+        return _cast(np.arange(len(column)), column.to_numpy(), name)
     parsed = {spelling: [tidy(item) for item in items(spelling)] or [""] for spelling in spellings}
     votes = column.reset_index(drop=True).map(parsed).explode()
-    return votes.index.to_numpy(), votes.to_numpy(), 1, ""
+    return _cast(votes.index.to_numpy(), votes.to_numpy())
 
 
 def _refuse(column: pd.Series, name: str, wrong: Callable[[str], bool], why: str) -> None:
