@@ -122,6 +122,11 @@ def echo(batch):
     return ["?!" if "zebra" in text else f"{text} again" for text in batch.texts]
 
 
+@fullgrid.register_augmentation("mute", batch_size=50)
+def mute(batch):
+    return []
+
+
 @fullgrid.register_variant("short", needs_votes=False)
 def short(votes, most: int = 40):
     return np.array([len(text) <= most for text in votes.texts])

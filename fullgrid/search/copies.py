@@ -3,7 +3,7 @@
 import contextlib
 import sqlite3
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from fullgrid.search.hardware import GIB, Hardware, Shape
 from fullgrid.search.luggage import Luggage, packed_for
 from fullgrid.search.plan import Plan
 from fullgrid.search.process import seed_everything, settle
+from fullgrid.search.signals import HeldBack
 from fullgrid.store import Store
 from fullgrid.terminal import Progress, say
 
@@ -35,7 +36,8 @@ def copies_of(step: Step, plan: Plan, store: Store, hardware: Hardware, private:
     originals = corpus.texts[origins].tolist()
     if AUGMENTATIONS[step.name].random:
         training = corpus.texts[corpus.rows("train")].tolist()
-        batches = dict(_rewritten(step, originals, training, plan, hardware, private))
+        batches: dict[int, list[str]] = {}
+        _rewrite(step, originals, training, plan, hardware, private, batches.__setitem__)
         made = [text for start in sorted(batches) for text in batches[start]]
     else:
         made = _through_cache(step, originals, plan, hardware, private)
@@ -66,22 +68,31 @@ def _through_cache(step: Step, originals: list[str], plan: Plan, hardware: Hardw
             known = {text: row[0] for text, row in rows.items() if row}
             missing = [text for text in keys if text not in known]
             say(f"{step.name}: {len(known):,} posts are in the cache, {len(missing):,} to do.")
-            for start, made in _rewritten(step, missing, [], plan, hardware, private):
+
+            def keep(start: int, made: list[str]) -> None:
                 batch = dict(zip(missing[start : start + len(made)], made, strict=True))
-                known |= batch
+                known.update(batch)
                 with cache:
                     cache.executemany(
                         "INSERT OR REPLACE INTO copies VALUES (?, ?)", [(keys[t], c) for t, c in batch.items()]
                     )
+
+            _rewrite(step, missing, [], plan, hardware, private, keep)
     except sqlite3.Error as error:
         raise InputError(f"cannot use the cache {path}: {error}") from None
     return [known[text] for text in originals]
 
 
-def _rewritten(
-    step: Step, texts: list[str], training: list[str], plan: Plan, hardware: Hardware, private: bool
-) -> Iterator[tuple[int, list[str]]]:
-    """(Place of its first text, copies) for each batch, as it finishes."""
+def _rewrite(
+    step: Step,
+    texts: list[str],
+    training: list[str],
+    plan: Plan,
+    hardware: Hardware,
+    private: bool,
+    keep: Callable[[int, list[str]], None],
+) -> None:
+    """`keep` gets the place of each batch's first text and its copies, as the batch finishes."""
     if not texts:
         return
     entry = AUGMENTATIONS[step.name]
@@ -93,21 +104,22 @@ def _rewritten(
     workers = [kind.remote(step, shape) for _ in range(min(len(starts), hardware.slots(shape)))]
     # A worker gets its first batch only once it is up, since its node may never come.
     pending: dict[Any, tuple[Any, int | None]] = {worker.ready.remote(): (worker, None) for worker in workers}
-    with Progress(step.name, "posts", len(texts)) as progress:
+    with Progress(step.name, "posts", len(texts)) as progress, contextlib.ExitStack() as at_end:
+        for worker in workers:
+            at_end.callback(ray.kill, worker)
         while starts or any(start is not None for _, start in pending.values()):
-            for finished in ray.wait(list(pending), timeout=1)[0]:
-                (worker, start), made = pending.pop(finished), _result(finished, step)
-                if starts:
-                    at = starts.popleft()
-                    seed = [plan.manifest.split_seed, at]
-                    pending[worker.rewrite.remote(luggage, corpus, texts[at : at + size], seed)] = worker, at
-                else:
-                    ray.kill(worker)
-                if start is not None:
-                    yield start, made
-                    progress.advance(len(made))
-    for worker, _ in pending.values():
-        ray.kill(worker)
+            with HeldBack():
+                for finished in ray.wait(list(pending), timeout=0.2)[0]:
+                    (worker, start), made = pending.pop(finished), _result(finished, step)
+                    if starts:
+                        at = starts.popleft()
+                        seed = [plan.manifest.split_seed, at]
+                        pending[worker.rewrite.remote(luggage, corpus, texts[at : at + size], seed)] = worker, at
+                    else:
+                        ray.kill(worker)
+                    if start is not None:
+                        keep(start, made)
+                        progress.advance(len(made))
 
 
 def _result(reference: Any, step: Step) -> Any:

@@ -31,12 +31,13 @@ class Session:
     hardware: Hardware
     prepared: Prepared
     slots: int
+    private: bool
 
     def task(self, cell: Cell, seed: int, **fields: Any) -> Task:
         return Task(cell, seed, shape_of(cell, self.hardware), **fields)
 
     def work_through(self, queue: Queue, tick: Callable[[], None] = lambda: None) -> None:
-        work_through(queue, self.prepared, self.slots, tick)
+        work_through(queue, self.prepared, self.slots, self.private, tick)
 
     def underway(self, queue: Queue) -> list[Underway]:
         """The queue's runs that have been training for some seconds and say how far they are."""
@@ -69,4 +70,4 @@ def session(plan: Plan, cells: Sequence[Cell], store: Store | None, address: str
         texts = {key: np.array(clean(raw[key[0]], key[1:]), object) for key in wanted}
         bf16 = any(cell.recipe.model.options.get("cpu_precision") == "bf16" for cell in cells)
         prepared = Prepared(plan.corpus, plan.manifest.metric, targets, origins, texts, luggage, board, bf16)
-        yield Session(hardware, prepared, slots)
+        yield Session(hardware, prepared, slots, private)

@@ -4,8 +4,12 @@ import contextlib
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
+from typing import Self
 from unittest import mock
+
+PATIENCE_SECONDS = 5.0
 
 
 @contextlib.contextmanager
@@ -40,13 +44,26 @@ def ending_on_sigterm() -> Iterator[None]:
             end(signal.SIGTERM)
 
 
-@contextlib.contextmanager
-def held_back() -> Iterator[None]:
-    """Ctrl-C and SIGTERM wait for the end of the block. A Ray whose start is broken off can crash at exit."""
-    waiting: list[int] = []
-    try:
-        with _handling(signal.SIGINT, waiting.append), _handling(signal.SIGTERM, waiting.append):
-            yield
-    finally:
-        if waiting:
-            signal.raise_signal(waiting[0])
+class HeldBack(contextlib.ExitStack):
+    """Ctrl-C and SIGTERM wait for the end of the block, or for `close`.
+
+    Raised at a random line of Ray's, they can be dropped, be taken for another error, or skip its cleaning up.
+    In case the block is stuck, a signal that comes PATIENCE_SECONDS after the first does not wait.
+    """
+
+    def __enter__(self) -> Self:
+        self.waiting: int | None = None
+        self.callback(self._deliver)
+        self.enter_context(_handling(signal.SIGINT, self._hold))
+        self.enter_context(_handling(signal.SIGTERM, self._hold))
+        return self
+
+    def _hold(self, number: int) -> None:
+        if not self.waiting:
+            self.waiting, self._since = number, time.monotonic()
+        elif time.monotonic() > self._since + PATIENCE_SECONDS:
+            self.close()
+
+    def _deliver(self) -> None:
+        if self.waiting:
+            signal.raise_signal(self.waiting)

@@ -14,6 +14,7 @@ from fullgrid.errors import short
 from fullgrid.search.cluster import environment
 from fullgrid.search.process import settle
 from fullgrid.search.queue import Queue
+from fullgrid.search.signals import HeldBack
 from fullgrid.search.tasks import Prepared, Task, perform
 from fullgrid.terminal import say
 
@@ -85,9 +86,13 @@ class Dispatcher(_Unsaved, Searcher):
         """See `_Unsaved`."""
 
 
+class _Signalled(Exception):
+    """Ends a Tuner, which gives back the cores and cards that it has reserved only after an ordinary Exception."""
+
+
 class Collector(_Unsaved, tune.Callback):
-    def __init__(self, dispatcher: Dispatcher, tick: Callable[[], None]) -> None:
-        self.dispatcher, self.tick = dispatcher, tick
+    def __init__(self, dispatcher: Dispatcher, tick: Callable[[], None], signals: HeldBack, private: bool) -> None:
+        self.dispatcher, self.tick, self.signals, self.private = dispatcher, tick, signals, private
         self.collected = 0
         self.error: Exception | None = None
 
@@ -105,7 +110,13 @@ class Collector(_Unsaved, tune.Callback):
         self.collected += 1
         self._guarded(self.dispatcher.queue.lose, self.dispatcher.live.pop(trial.trial_id), _reason(trial.get_error()))
 
-    def on_step_end(self, **_: Any) -> None:
+    def on_step_end(self, iteration: int, trials: list[Any], **_: Any) -> None:
+        if self.signals.waiting:
+            if self.private:  # It ends with us, and a signal to the whole process group has ended it already.
+                self.signals.close()
+            for worker in filter(None, (trial.temporary_state.ray_actor for trial in trials)):
+                ray.kill(worker)  # Tune would give each run some seconds to finish, and then discard its result.
+            raise _Signalled
         self._guarded(self.tick)
 
     def _guarded(self, action: Callable[..., None], *arguments: Any) -> None:
@@ -123,20 +134,20 @@ def _reason(error: BaseException | None) -> str:
     return "its process died or its node left"
 
 
-def work_through(queue: Queue, prepared: Prepared, slots: int, tick: Callable[[], None]) -> None:
+def work_through(queue: Queue, prepared: Prepared, slots: int, private: bool, tick: Callable[[], None]) -> None:
     """Return once every task has an outcome. `tick` is called often meanwhile."""
     shared, most_at_once, fruitless = ray.put(prepared), float("inf"), 0
     while not queue.finished:
         dispatcher = Dispatcher(queue, shared, slots, most_at_once)
-        collector = Collector(dispatcher, tick)
-        try:
-            _fit(dispatcher, collector)
-            reason = None
-        except Exception as error:
+        with HeldBack() as signals:
+            collector = Collector(dispatcher, tick, signals, private)
+            error = _fit(dispatcher, collector)
+        reason = None
+        if error:
             fruitless = 0 if collector.collected else fruitless + 1
             out_of_memory = "OutOfMemoryError" in _chain(error)
             if collector.error or (fruitless >= FRUITLESS_TUNERS and not out_of_memory):
-                raise (collector.error or error) from None
+                raise collector.error or error
             reason = "the node ran out of memory" if out_of_memory else short(error, 300)
             if out_of_memory:  # Ray's memory monitor ends the whole Tuner.
                 most_at_once = max(1, len(dispatcher.started & dispatcher.live.keys()) // 2)
@@ -149,7 +160,8 @@ def _chain(error: BaseException | None) -> str:
     return "" if error is None else f"{type(error).__name__} {error} {_chain(error.__cause__ or error.__context__)}"
 
 
-def _fit(dispatcher: Dispatcher, collector: Collector) -> None:
+def _fit(dispatcher: Dispatcher, collector: Collector) -> Exception | None:
+    """Run one Tuner. Gives the error that ended it, if one did."""
     variables = {
         "TUNE_MAX_PENDING_TRIALS_PG": str(dispatcher.slots),
         "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
@@ -165,4 +177,8 @@ def _fit(dispatcher: Dispatcher, collector: Collector) -> None:
         )
         no_checkpoints = tune.CheckpointConfig(checkpoint_at_end=False)
         run = tune.RunConfig(storage_path=storage, callbacks=[collector], verbose=0, checkpoint_config=no_checkpoints)
-        tune.Tuner(Worker, tune_config=config, run_config=run).fit()
+        try:
+            tune.Tuner(Worker, tune_config=config, run_config=run).fit()
+        except Exception as error:
+            return None if isinstance(error, _Signalled) else error
+    return None

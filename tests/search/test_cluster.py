@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import boto3
+import psutil
 import pytest
 import ray
 from moto.server import ThreadedMotoServer
@@ -68,6 +69,16 @@ def undisturbed(cluster, tmp_path_factory, installed_plugin):
         == 0
     )
     return sweep, scores(fullgrid.load(folder / "out"))
+
+
+def test_sigterm_ends_the_runs_in_progress_on_a_joined_cluster(cluster, tmp_path, switches, installed_plugin):
+    sweep = write_sweep(tmp_path, grid={"model": [{"name": "quick", "pause": 1000}]})
+    process = start("run", sweep, "--out", tmp_path / "out", "--address", cluster.address, env=installed_plugin)
+    worker = wait_for(switches.log)[0]["pid"]
+    process.terminate()
+    code, _, err = finish(process)
+    assert (code, "To resume" in err, "Traceback" in err, stamps(tmp_path / "out")) == (143, True, False, {})
+    wait_for(lambda: not psutil.pid_exists(worker), 60)
 
 
 def test_a_worker_dies_a_node_leaves_another_joins_and_a_card_fills(

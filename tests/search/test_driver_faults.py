@@ -50,18 +50,25 @@ def must_end():
 
 def test_signals_lose_nothing_and_leave_nothing_behind(tmp_path, undisturbed, installed_plugin, must_end):
     (sweep, expected), out, kept = undisturbed, tmp_path / "my results", {}
-    for sent in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
+    everyone = os.killpg  # As Slurm, systemd and `timeout` do, which ends the private Ray under the driver's feet.
+    for send, sent in (
+        (os.kill, signal.SIGINT),
+        (os.kill, signal.SIGTERM),
+        (everyone, signal.SIGTERM),
+        (os.kill, signal.SIGKILL),
+    ):
         process = start(
             "run",
             sweep,
             "--out",
             out,
             env=installed_plugin,
+            process_group=0,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         wait_for(lambda known=kept: len(stamps(out)) >= len(known) + 2)
         children = family(process)
-        process.send_signal(sent)
+        send(process.pid, sent)
         code, _, err = finish(process)
         assert (code, "Traceback" in err) == (-sent if sent == signal.SIGKILL else 128 + sent, False), err
         if sent != signal.SIGKILL:
@@ -69,7 +76,7 @@ def test_signals_lose_nothing_and_leave_nothing_behind(tmp_path, undisturbed, in
             wait_for(lambda left=children: gone(left), 60)
         assert kept.items() <= stamps(out).items()
         kept = stamps(out)
-    assert len(kept) < 32
+        assert len(kept) < 32, f"the sweep went on after {sent.name}"
     assert finish(start("run", sweep, "--out", out, env=installed_plugin)).code == 0
     assert (kept.items() <= stamps(out).items(), scores(fullgrid.load(out))) == (True, expected)
     must_end.extend(children)
