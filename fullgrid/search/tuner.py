@@ -113,7 +113,7 @@ class Collector(_Unsaved, tune.Callback):
     def on_step_end(self, iteration: int, trials: list[Any], **_: Any) -> None:
         if self.signals.waiting:
             if self.private:  # It ends with us, and a signal to the whole process group has ended it already.
-                self.signals.close()
+                self._guarded(self.signals.close)
             for worker in filter(None, (trial.temporary_state.ray_actor for trial in trials)):
                 ray.kill(worker)  # Tune would give each run some seconds to finish, and then discard its result.
             raise _Signalled
@@ -170,7 +170,8 @@ def _fit(dispatcher: Dispatcher, collector: Collector) -> Exception | None:
         "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",
     }
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
-    with environment(**variables), tempfile.TemporaryDirectory() as storage, warnings.catch_warnings():
+    scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)  # A thread of Tune's may still be writing there.
+    with environment(**variables), scratch as storage, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         config = tune.TuneConfig(
             search_alg=dispatcher, num_samples=-1, reuse_actors=True, trial_dirname_creator=lambda trial: trial.trial_id

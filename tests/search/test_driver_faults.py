@@ -100,6 +100,28 @@ def test_sigterm_inside_one_of_rays_calls_exits_with_143(moment):
     assert (done.returncode, done.stderr) == (143, "")
 
 
+def test_what_the_callers_handler_raises_comes_out_even_if_scratch_files_stay(tmp_path, monkeypatch):
+    def preempted(*_):
+        raise TimeoutError("time is up")
+
+    def still_written_to(*_, **__):
+        raise OSError(errno.ENOTEMPTY, os.strerror(errno.ENOTEMPTY))
+
+    def add(*given, original=Store.add):
+        original(*given)
+        monkeypatch.setattr(os, "rmdir", still_written_to)
+        signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(Store, "add", add)
+    before = signal.signal(signal.SIGINT, preempted)
+    try:
+        with pytest.raises(TimeoutError):
+            fullgrid.run(write_sweep(tmp_path, seeds=4), tmp_path / "out")
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert len(stamps(tmp_path / "out")) == 1
+
+
 def test_a_running_sweep_is_private_readable_and_has_one_writer(tmp_path, undisturbed, installed_plugin, switches):
     (sweep, expected), out = undisturbed, tmp_path / "out"
     switches.set("die")
