@@ -11,7 +11,7 @@ from unittest import mock
 from urllib.parse import urlsplit
 
 from fullgrid.errors import InputError, short
-from fullgrid.search.signals import HeldBack, ending_on_sigterm
+from fullgrid.search.signals import ending_on_sigterm, held_back
 
 _QUIET = {"log_to_driver": False, "logging_level": logging.CRITICAL}
 _LONGEST_TEMP_FOLDER = 20  # Ray adds some 85 bytes to it for its sockets, whose paths may have 107.
@@ -79,7 +79,7 @@ def connected(address: str | None) -> Iterator[bool]:
                 tempfile.TemporaryDirectory(prefix="fg", dir=parent, ignore_cleanup_errors=True)
             )
             stack.callback(ray.shutdown)
-            with HeldBack():  # A Ray whose start is broken off can crash at exit.
+            with held_back():  # A Ray whose start is broken off can crash at exit.
                 ray.init("local", include_dashboard=False, _temp_dir=folder, **_QUIET)
         else:
             stack.callback(ray.shutdown)

@@ -20,7 +20,7 @@ from fullgrid.search.hardware import GIB, Hardware, Shape
 from fullgrid.search.luggage import Luggage, packed_for
 from fullgrid.search.plan import Plan
 from fullgrid.search.process import seed_everything, settle
-from fullgrid.search.signals import HeldBack
+from fullgrid.search.signals import held_back
 from fullgrid.store import Store
 from fullgrid.terminal import Progress, say
 
@@ -108,7 +108,7 @@ def _rewrite(
         for worker in workers:
             at_end.callback(ray.kill, worker)
         while starts or any(start is not None for _, start in pending.values()):
-            with HeldBack():
+            with held_back(private):
                 for finished in ray.wait(list(pending), timeout=0.2)[0]:
                     (worker, start), made = pending.pop(finished), _result(finished, step)
                     if starts:

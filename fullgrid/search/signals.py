@@ -1,12 +1,12 @@
 """Ending cleanly on Ctrl-C and SIGTERM while Ray runs in this process."""
 
 import contextlib
+import math
 import signal
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Self
 from unittest import mock
 
 PATIENCE_SECONDS = 5.0
@@ -44,26 +44,27 @@ def ending_on_sigterm() -> Iterator[None]:
             end(signal.SIGTERM)
 
 
-class HeldBack(contextlib.ExitStack):
-    """Ctrl-C and SIGTERM wait for the end of the block, or for `close`.
+@contextlib.contextmanager
+def held_back(private_ray: bool = False) -> Iterator[list[int]]:
+    """Ctrl-C and SIGTERM wait for the end of the block, which gets the list of those waiting so that it can end early.
 
     Raised at a random line of Ray's, they can be dropped, be taken for another error, or skip its cleaning up.
     In case the block is stuck, a signal that comes PATIENCE_SECONDS after the first does not wait.
+    Nor does SIGTERM on a private Ray: it may have had the signal too, and a call to a dead Ray ends this process.
     """
+    waiting: list[int] = []
+    deadline = math.inf
 
-    def __enter__(self) -> Self:
-        self.waiting: int | None = None
-        self.callback(self._deliver)
-        self.enter_context(_handling(signal.SIGINT, self._hold))
-        self.enter_context(_handling(signal.SIGTERM, self._hold))
-        return self
+    def hold(number: int) -> None:
+        nonlocal deadline
+        waiting.append(number)
+        if time.monotonic() > deadline or (private_ray and number == signal.SIGTERM):
+            raise KeyboardInterrupt  # Only to leave the block. Tune would take a SystemExit for a bad trial.
+        deadline = min(deadline, time.monotonic() + PATIENCE_SECONDS)
 
-    def _hold(self, number: int) -> None:
-        if not self.waiting:
-            self.waiting, self._since = number, time.monotonic()
-        elif time.monotonic() > self._since + PATIENCE_SECONDS:
-            self.close()
-
-    def _deliver(self) -> None:
-        if self.waiting:
-            signal.raise_signal(self.waiting)
+    try:
+        with _handling(signal.SIGINT, hold), _handling(signal.SIGTERM, hold):
+            yield waiting
+    finally:
+        if waiting:
+            signal.raise_signal(waiting[0])

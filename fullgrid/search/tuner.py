@@ -14,7 +14,7 @@ from fullgrid.errors import short
 from fullgrid.search.cluster import environment
 from fullgrid.search.process import settle
 from fullgrid.search.queue import Queue
-from fullgrid.search.signals import HeldBack
+from fullgrid.search.signals import held_back
 from fullgrid.search.tasks import Prepared, Task, perform
 from fullgrid.terminal import say
 
@@ -91,8 +91,8 @@ class _Signalled(Exception):
 
 
 class Collector(_Unsaved, tune.Callback):
-    def __init__(self, dispatcher: Dispatcher, tick: Callable[[], None], signals: HeldBack, private: bool) -> None:
-        self.dispatcher, self.tick, self.signals, self.private = dispatcher, tick, signals, private
+    def __init__(self, dispatcher: Dispatcher, tick: Callable[[], None], signals: list[int]) -> None:
+        self.dispatcher, self.tick, self.signals = dispatcher, tick, signals
         self.collected = 0
         self.error: Exception | None = None
 
@@ -111,9 +111,7 @@ class Collector(_Unsaved, tune.Callback):
         self._guarded(self.dispatcher.queue.lose, self.dispatcher.live.pop(trial.trial_id), _reason(trial.get_error()))
 
     def on_step_end(self, iteration: int, trials: list[Any], **_: Any) -> None:
-        if self.signals.waiting:
-            if self.private:  # It ends with us, and a signal to the whole process group has ended it already.
-                self._guarded(self.signals.close)
+        if self.signals:
             for worker in filter(None, (trial.temporary_state.ray_actor for trial in trials)):
                 ray.kill(worker)  # Tune would give each run some seconds to finish, and then discard its result.
             raise _Signalled
@@ -139,8 +137,8 @@ def work_through(queue: Queue, prepared: Prepared, slots: int, private: bool, ti
     shared, most_at_once, fruitless = ray.put(prepared), float("inf"), 0
     while not queue.finished:
         dispatcher = Dispatcher(queue, shared, slots, most_at_once)
-        with HeldBack() as signals:
-            collector = Collector(dispatcher, tick, signals, private)
+        with held_back(private) as signals:
+            collector = Collector(dispatcher, tick, signals)
             error = _fit(dispatcher, collector)
         reason = None
         if error:

@@ -14,6 +14,7 @@ import pytest
 
 import fullgrid
 from fullgrid.store import Store
+from tests.search.awkward import AWKWARD_MOMENTS, once_before
 from tests.support import cli, finish, scores, stamps, start, wait_for, write_sweep
 
 GRID = {"model": [{"name": "quick", "pause": 0.3}], "skill": [1, 2]}
@@ -70,8 +71,12 @@ def test_signals_lose_nothing_and_leave_nothing_behind(tmp_path, undisturbed, in
         children = family(process)
         send(process.pid, sent)
         code, _, err = finish(process)
-        assert (code, "Traceback" in err) == (-sent if sent == signal.SIGKILL else 128 + sent, False), err
-        if sent != signal.SIGKILL:
+        if send is everyone:
+            assert code in (143, 1), err  # Ray ends its driver with 1 if it dies during a call.
+            must_end.extend(children)
+        else:
+            assert (code, "Traceback" in err) == (-sent if sent == signal.SIGKILL else 128 + sent, False), err
+        if send is os.kill and sent != signal.SIGKILL:
             assert shlex.split(err.splitlines()[-1]) == ["fullgrid", "run", str(sweep), "--out", str(out)]
             wait_for(lambda left=children: gone(left), 60)
         assert kept.items() <= stamps(out).items()
@@ -100,6 +105,15 @@ def test_sigterm_inside_one_of_rays_calls_exits_with_143(moment):
     assert (done.returncode, done.stderr) == (143, "")
 
 
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize(("owner", "name", "send"), AWKWARD_MOMENTS)
+def test_sigterm_at_an_awkward_moment_ends_a_private_sweep(tmp_path, monkeypatch, owner, name, send):
+    out = tmp_path / "out"
+    once_before(monkeypatch, owner, name, lambda: send(signal.SIGTERM), lambda: stamps(out))
+    code, _, err = cli("run", write_sweep(tmp_path, seeds=8 * os.cpu_count()), "--out", out)
+    assert (code, "To resume" in err, len(stamps(out)) < 8 * os.cpu_count()) == (143, True, True)
+
+
 def test_what_the_callers_handler_raises_comes_out_even_if_scratch_files_stay(tmp_path, monkeypatch):
     def preempted(*_):
         raise TimeoutError("time is up")
@@ -107,12 +121,11 @@ def test_what_the_callers_handler_raises_comes_out_even_if_scratch_files_stay(tm
     def still_written_to(*_, **__):
         raise OSError(errno.ENOTEMPTY, os.strerror(errno.ENOTEMPTY))
 
-    def add(*given, original=Store.add):
-        original(*given)
+    def interrupt():
         monkeypatch.setattr(os, "rmdir", still_written_to)
         signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr(Store, "add", add)
+    once_before(monkeypatch, Store, "add", interrupt)
     before = signal.signal(signal.SIGINT, preempted)
     try:
         with pytest.raises(TimeoutError):

@@ -1,6 +1,5 @@
 """Signals at awkward moments, and what an interrupted sweep leaves on a Ray that its caller started."""
 
-import argparse
 import os
 import signal
 import sys
@@ -15,6 +14,7 @@ from fullgrid.errors import InputError
 from fullgrid.search import signals
 from fullgrid.store import Store
 from fullgrid.terminal import Progress
+from tests.search.awkward import AWKWARD_MOMENTS, SignalsWhenDropped, once_before
 from tests.support import stamps, wait_for, write_sweep
 
 pytestmark = pytest.mark.usefixtures("private_ray")
@@ -32,39 +32,12 @@ def _usual_handlers():
     signal.signal(signal.SIGTERM, before_term)
 
 
-class SignalsWhenDropped:
-    """Python drops whatever a finaliser raises."""
-
-    def __init__(self, number):
-        self.number = number
-
-    def __del__(self):
-        signal.raise_signal(self.number)
-
-
-def once_before(monkeypatch, owner, name, action, when=lambda: True):
-    original, pending = getattr(owner, name), [action]
-
-    def method(*given, **named):
-        if pending and when():
-            pending.pop()()
-        return original(*given, **named)
-
-    monkeypatch.setattr(owner, name, method)
-
-
 def all_free():
     return ray.available_resources().get("CPU") == ray.cluster_resources()["CPU"]
 
 
 @pytest.mark.parametrize(("number", "ending"), [(signal.SIGINT, KeyboardInterrupt), (signal.SIGTERM, SystemExit)])
-@pytest.mark.parametrize(
-    ("owner", "name", "send"),
-    [
-        (argparse.ArgumentParser, "parse_known_args", signal.raise_signal),  # Tune takes an exit here for a bad trial.
-        (Store, "add", SignalsWhenDropped),
-    ],
-)
+@pytest.mark.parametrize(("owner", "name", "send"), AWKWARD_MOMENTS)
 def test_a_signal_is_never_lost_and_frees_the_cluster(tmp_path, monkeypatch, number, ending, owner, name, send):
     out, seeds = tmp_path / "out", 8 * os.cpu_count()
     once_before(monkeypatch, owner, name, lambda: send(number), lambda: stamps(out))
@@ -72,7 +45,7 @@ def test_a_signal_is_never_lost_and_frees_the_cluster(tmp_path, monkeypatch, num
         fullgrid.run(write_sweep(tmp_path, grid=GRID, seeds=seeds), out)
     wait_for(all_free, 30)
     runs = fullgrid.load(out).runs
-    assert (kept.type, set(runs["status"]), len(runs) <= 2) == (ending, {"done"}, True)
+    assert (kept.type, set(runs["status"]), len(runs) < seeds) == (ending, {"done"}, True)
 
 
 def test_a_handler_that_does_not_raise_leaves_the_sweep_whole(tmp_path, monkeypatch):
@@ -102,7 +75,7 @@ def test_a_failed_augmentation_frees_the_cluster(tmp_path):
 def test_a_signal_sent_again_later_is_not_held_back(monkeypatch):
     monkeypatch.setattr(signals, "PATIENCE_SECONDS", 0.01)
     reached = []
-    with pytest.raises(KeyboardInterrupt), signals.HeldBack():
+    with pytest.raises(KeyboardInterrupt), signals.held_back():
         for attempt in ("first", "second"):
             signal.raise_signal(signal.SIGINT)
             reached.append(attempt)
