@@ -104,22 +104,28 @@ def _rewrite(
     workers = [kind.remote(step, shape) for _ in range(min(len(starts), hardware.slots(shape)))]
     # A worker gets its first batch only once it is up, since its node may never come.
     pending: dict[Any, tuple[Any, int | None]] = {worker.ready.remote(): (worker, None) for worker in workers}
-    with Progress(step.name, "posts", len(texts)) as progress, contextlib.ExitStack() as at_end:
+    progress = Progress(step.name, "posts", len(texts))
+
+    def collect(finished: Any) -> None:
+        """Give its worker the next batch, or let it go, before keeping what it made."""
+        (worker, start), made = pending.pop(finished), _result(finished, step)
+        if starts:
+            at = starts.popleft()
+            seed = [plan.manifest.split_seed, at]
+            pending[worker.rewrite.remote(luggage, corpus, texts[at : at + size], seed)] = worker, at
+        else:
+            ray.kill(worker)
+        if start is not None:
+            keep(start, made)
+            progress.advance(len(made))
+
+    with progress, contextlib.ExitStack() as at_end:
         for worker in workers:
             at_end.callback(ray.kill, worker)
         while starts or any(start is not None for _, start in pending.values()):
             with held_back(private):
                 for finished in ray.wait(list(pending), timeout=0.2)[0]:
-                    (worker, start), made = pending.pop(finished), _result(finished, step)
-                    if starts:
-                        at = starts.popleft()
-                        seed = [plan.manifest.split_seed, at]
-                        pending[worker.rewrite.remote(luggage, corpus, texts[at : at + size], seed)] = worker, at
-                    else:
-                        ray.kill(worker)
-                    if start is not None:
-                        keep(start, made)
-                        progress.advance(len(made))
+                    collect(finished)
 
 
 def _result(reference: Any, step: Step) -> Any:
