@@ -28,17 +28,18 @@ def data_block(name: str) -> dict[str, Any]:
 
 
 def corpus_of(block: dict[str, Any]) -> Any:
-    from fullgrid.datasets.reading import read_posts
+    from fullgrid.data_block import Data
+    from fullgrid.datasets.reading.posts import read_corpus
     from fullgrid.datasets.split import split_posts
-    from fullgrid.sweep import Data, Split
+    from fullgrid.sweep import Split
 
-    return split_posts(read_posts(Data(**block)), Split())
+    return split_posts(read_corpus(Data(**block)), Split())
 
 
 def model_folder(name: str) -> str:
-    from fullgrid.search.assets import Assets, download
+    from fullgrid.search.planning.model_files import FileResolver, download
 
-    assets = Assets(Path, {})
+    assets = FileResolver(Path, {})
     reference = assets.model(name)
     return download(assets.used[reference])
 

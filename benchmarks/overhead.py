@@ -13,7 +13,7 @@ from playwright.sync_api import sync_playwright
 
 import fullgrid
 from benchmarks.common import data_block, measure, sweep_file
-from fullgrid.analysis.dashboard.server import Server
+from fullgrid.analysis.pages.server import Server
 
 
 def sweep(folder: Path, runs: int) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 
 from benchmarks.trainer import trainer_arguments
-from fullgrid.search.cluster import connected
+from fullgrid.search.cluster.connection import connected
 
 Parts = dict[str, list[dict[str, Any]]]
 

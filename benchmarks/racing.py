@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fullgrid.analysis.race import race
-from fullgrid.analysis.ranking import against_leader
-from fullgrid.analysis.welch import Sample
+from fullgrid.analysis.reports.ranking import against_leader
+from fullgrid.scoring.welch import Sample
+from fullgrid.store.race import race
 
 CELLS, SEEDS = 240, 10
 LAZY, LAZY_FOR_THE_RARE_CLASS = 47.5, 8.6

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import corpus_of, data_block, measure, model_folder, sweep_file
-from fullgrid.datasets.word_edits import edit_posts
+from fullgrid.datasets.augment.word_edits import edit_posts
 
 with tempfile.TemporaryDirectory() as scratch:
     folder, rng, texts = Path(scratch), np.random.default_rng(0), corpus_of(data_block("ghc")).texts

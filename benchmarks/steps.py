@@ -14,9 +14,9 @@ from transformers import AutoModelForSequenceClassification, PrinterCallback, Tr
 from benchmarks.common import corpus_of, data_block, model_folder
 from benchmarks.trainer import trainer_arguments
 from fullgrid.search.hardware import Shape
-from fullgrid.search.process import settle
-from fullgrid.trainables.embedding import cut_embedding
-from fullgrid.trainables.encoder import EncoderModel
+from fullgrid.search.worker.process import configure_process
+from fullgrid.trainables.encoders.embedding import cut_embedding
+from fullgrid.trainables.encoders.model import EncoderModel
 from fullgrid.trainables.loop import stepper
 from fullgrid.trainables.network import on_device
 from fullgrid.trainables.settings import EncoderSettings
@@ -62,7 +62,7 @@ def time_side(side: str, name: str) -> None:
             trainer.train()
         print(np.diff(clock.times).mean())
         return
-    settle(Shape(os.cpu_count() or 1, 0))
+    configure_process(Shape(os.cpu_count() or 1, 0))
     times, rates, config = [], [], ours.network.config
     with cut_embedding(ours.network.model, posts, settings):
         step = stepper(ours.network.train(), settings)

@@ -13,7 +13,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_se
 
 from benchmarks.common import corpus_of, data_block
 from fullgrid.search.hardware import Shape
-from fullgrid.search.process import settle
+from fullgrid.search.worker.process import configure_process
 from fullgrid.trainables.families import MODELS
 from fullgrid.trainables.loop import batches, learning_rates
 from fullgrid.trainables.settings import WordSettings
@@ -79,7 +79,7 @@ def ordinary(name: str, data: TrainingSet, held_out: list[str], settings: WordSe
 
 
 def time_side(side: str, name: str) -> None:
-    import fullgrid.trainables.words  # noqa: F401 (so that neither side's clock counts imports)
+    import fullgrid.trainables.words.model  # noqa: F401 (so that neither side's clock counts imports)
 
     torch.set_num_threads(1)
     torch.optim.AdamW(nn.Linear(1, 1).parameters())
@@ -89,7 +89,7 @@ def time_side(side: str, name: str) -> None:
     data = TrainingSet(corpus.texts[train].tolist(), targets, np.arange(len(train)), np.ones(3, np.float32), 0)
     began = time.perf_counter()
     if side == "fullgrid":
-        settle(Shape(1, 0))
+        configure_process(Shape(1, 0))
         said = MODELS[name].function(data, epochs=1).predict(held_out)
     else:
         said = ordinary(name, data, held_out, settings)

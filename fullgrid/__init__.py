@@ -4,13 +4,14 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fullgrid.analysis.formats import render
+    from fullgrid.analysis.render.formats import render
     from fullgrid.analysis.results import Results, load
     from fullgrid.api.classifier import Classifier
-    from fullgrid.api.corpus import explore, init
+    from fullgrid.api.explore import explore
     from fullgrid.api.export import export
+    from fullgrid.api.init import init
     from fullgrid.api.sweeps import demo, plan, run, submit, tune
-    from fullgrid.datasets.augmentation import Batch, register_augmentation
+    from fullgrid.datasets.augment.augmentations import Batch, register_augmentation
     from fullgrid.datasets.variants import Votes, register_variant
     from fullgrid.errors import InputError
     from fullgrid.sweep import Sweep
@@ -19,13 +20,14 @@ if TYPE_CHECKING:
 
 # Names are imported on first use, so that `fullgrid --help` and reading results do not wait for torch or Ray.
 _HOMES = {
-    "analysis.formats": ["render"],
+    "analysis.render.formats": ["render"],
     "analysis.results": ["Results", "load"],
     "api.classifier": ["Classifier"],
-    "api.corpus": ["explore", "init"],
+    "api.explore": ["explore"],
+    "api.init": ["init"],
     "api.export": ["export"],
     "api.sweeps": ["demo", "plan", "run", "submit", "tune"],
-    "datasets.augmentation": ["Batch", "register_augmentation"],
+    "datasets.augment.augmentations": ["Batch", "register_augmentation"],
     "datasets.variants": ["Votes", "register_variant"],
     "errors": ["InputError"],
     "sweep": ["Sweep"],
@@ -37,6 +39,10 @@ __all__ = [
     "init", "load", "plan", "register_augmentation", "register_model", "register_variant", "render", "run",
     "submit", "tune",
 ]  # fmt: skip
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def __getattr__(name: str) -> Any:

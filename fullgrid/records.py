@@ -67,7 +67,7 @@ class Cell(BaseModel):
         return "|".join(dict.fromkeys(levels[factor] for levels in self.levels))
 
 
-class Asset(BaseModel):
+class ModelFiles(BaseModel):
     """A hub model at one commit, or a local file or folder with a known content."""
 
     source: str
@@ -96,9 +96,9 @@ class Manifest(BaseModel):
     seeds: int
     metric: str
     race: bool = False
-    assets: dict[str, Asset] = Field(default_factory=dict)
+    assets: dict[str, ModelFiles] = Field(default_factory=dict)
     """By the reference that stands for each in a recipe's options."""
-    pins: dict[str, Asset] = Field(default_factory=dict)
+    pins: dict[str, ModelFiles] = Field(default_factory=dict)
     """Every hub model that this folder has met, by name."""
     tuned: list[Tuned] = Field(default_factory=list)
 

@@ -1,11 +1,9 @@
 """The sweep file: its schema, and reading it."""
 
 import math
-import os
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-import pandas as pd
 from pydantic import (
     BeforeValidator,
     ConfigDict,
@@ -19,79 +17,13 @@ from pydantic import (
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.constructor import DuplicateKeyError
 
+from fullgrid.data_block import Data
 from fullgrid.errors import InputError
-from fullgrid.validation import Strict, explained, validated
+from fullgrid.validation import Names, Setting, Strict, as_list, as_setting, explained, validated
 
 MAX_CELLS = 20_000
 MAX_RUNS = 200_000
 MAX_FILE_BYTES = 1_000_000
-
-
-def _as_list(given: Any) -> Any:
-    return given if isinstance(given, list | tuple | None) else [given]
-
-
-def _source(given: Any) -> Path | pd.DataFrame:
-    if isinstance(given, pd.DataFrame):
-        return given
-    if isinstance(given, str | os.PathLike):
-        return Path(given)
-    raise ValueError("should be a file's path or a DataFrame")
-
-
-def _setting(given: Any) -> Any:
-    if isinstance(given, os.PathLike):
-        return os.fspath(given)
-    for value in given if isinstance(given, list) else [given]:
-        if not isinstance(value, str | int | float | None):
-            raise ValueError("should be a number, a text or a flat list of them")
-    return given
-
-
-Source = Annotated[Path | pd.DataFrame, PlainValidator(_source)]
-Setting = Annotated[Any, PlainValidator(_setting)]
-Columns = Annotated[list[str], BeforeValidator(_as_list), Field(min_length=1)]
-
-
-class Data(Strict):
-    """Where the corpus is, and which columns hold what."""
-
-    path: Source | None = None
-    preset: str | None = None
-    text: str = "text"
-    label: Columns | None = None
-    """One column, or the columns of `any_of`."""
-    votes: Columns | None = None
-    raters: Columns | None = None
-    id: str | None = None
-    annotator: str | None = None
-    group: str | None = None
-    map: dict[Any, Setting] = Field(default_factory=dict)
-    test: Source | None = None
-    validation: Source | None = None
-    encoding: str = "utf-8-sig"
-    credit: str | None = None
-
-    @field_validator("label", mode="before")
-    @classmethod
-    def _any_of(cls, given: Any) -> Any:
-        if isinstance(given, dict) and list(given) == ["any_of"]:
-            return given["any_of"]
-        if isinstance(given, dict | list):
-            raise ValueError("should be a column's name or {any_of: [column, ...]}")
-        return given
-
-    @model_validator(mode="after")
-    def _one_of_each(self) -> Self:
-        if self.path is None and self.preset is None:
-            raise ValueError("needs a `path` or a `preset`")
-        if sum(shape is not None for shape in (self.label, self.votes, self.raters)) > 1:
-            raise ValueError("takes only one of `label`, `votes` and `raters`")
-        return self
-
-    @property
-    def label_columns(self) -> list[str]:
-        return self.votes or self.raters or self.label or ["label"]
 
 
 class Split(Strict):
@@ -128,7 +60,7 @@ class Level(Strict):
     def _bare_name(cls, given: Any) -> Any:
         if isinstance(given, dict | Level):
             return given
-        return {"name": "none" if given is None else _setting(given)}
+        return {"name": "none" if given is None else as_setting(given)}
 
     @property
     def options(self) -> dict[str, Any]:
@@ -148,17 +80,17 @@ def shown(value: Any) -> str:
     return "none" if value is None else str(value)
 
 
-Levels = Annotated[list[Level], BeforeValidator(_as_list), Field(min_length=1)]
+Levels = Annotated[list[Level], BeforeValidator(as_list), Field(min_length=1)]
 
 
 class Grid(Strict):
     """The factors and their levels. Keys beyond these are training settings."""
 
     model_config = ConfigDict(extra="allow")
-    __pydantic_extra__: dict[str, Annotated[list[Setting], BeforeValidator(_as_list), Field(min_length=1)]]
+    __pydantic_extra__: dict[str, Annotated[list[Setting], BeforeValidator(as_list), Field(min_length=1)]]
 
     dataset: Levels = [Level(name="majority")]
-    model: Annotated[list[ModelLevel], BeforeValidator(_as_list), Field(min_length=1)]
+    model: Annotated[list[ModelLevel], BeforeValidator(as_list), Field(min_length=1)]
     augmentation: Levels = [Level(name="none")]
     balancing: Levels = [Level(name="none")]
     cleaning: Levels = [Level(name="none")]
@@ -186,7 +118,7 @@ class Range(Strict):
 
 def _dimension(given: Any) -> Range | list[Any]:
     if isinstance(given, list) and given:
-        return _setting(given)
+        return as_setting(given)
     if isinstance(given, dict | Range):
         return validated(Range, given)
     raise ValueError("should be a list of choices or a range such as {low: 1e-5, high: 1e-3, log: true}")
@@ -195,7 +127,7 @@ def _dimension(given: Any) -> Range | list[Any]:
 class Tune(Strict):
     trials: int = Field(20, ge=1, le=10_000)
     space: dict[str, Annotated[Range | list[Any], PlainValidator(_dimension)]] = Field(min_length=1)
-    cells: Annotated[int, Field(ge=1)] | Columns = 1
+    cells: Annotated[int, Field(ge=1)] | Names = 1
     """How many of the leading cells to tune, or their names."""
 
 
@@ -220,8 +152,8 @@ class Sweep(Strict):
 
     @field_validator("data", mode="before")
     @classmethod
-    def _bare_frame(cls, given: Any) -> Any:
-        return {"path": given} if isinstance(given, pd.DataFrame) else given
+    def _bare_source(cls, given: Any) -> Any:
+        return given if isinstance(given, Data) or type(given) is dict else {"path": given}
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:

@@ -1,8 +1,9 @@
 """Pydantic models that refuse unknown keys, and their errors as one readable message."""
 
-from typing import Any, TypeVar
+import os
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationError, model_validator
 
 from fullgrid.errors import InputError, short, unknown
 
@@ -22,6 +23,21 @@ class Strict(BaseModel):
         return given
 
 
+def as_list(given: Any) -> Any:
+    return given if isinstance(given, list | tuple | None) else [given]
+
+
+def as_setting(given: Any) -> Any:
+    if isinstance(given, os.PathLike):
+        return os.fspath(given)
+    for value in given if isinstance(given, list) else [given]:
+        if not isinstance(value, str | int | float | None):
+            raise ValueError("should be a number, a text or a flat list of them")
+    return given
+
+
+Setting = Annotated[Any, PlainValidator(as_setting)]
+Names = Annotated[list[str], BeforeValidator(as_list), Field(min_length=1)]
 Model = TypeVar("Model", bound=BaseModel)
 
 

@@ -42,7 +42,7 @@ def encoders(tmp_path_factory):
 @pytest.fixture(scope="module")
 def private_ray():
     """One Ray for a module's sweeps, which spares each of them starting its own."""
-    from fullgrid.search.cluster import connected
+    from fullgrid.search.cluster.connection import connected
 
     with connected(None):
         yield

@@ -18,9 +18,9 @@ import pandas as pd
 
 import fullgrid
 from fullgrid.cli import main
-from fullgrid.datasets.corpus import Corpus
-from fullgrid.metrics import score
+from fullgrid.datasets.corpus import SplitCorpus
 from fullgrid.records import PARTS, Cell, Manifest, Recipe, Run, Step
+from fullgrid.scoring.metrics import score
 from fullgrid.store import Store
 from fullgrid.store.runs import corpus_file
 
@@ -108,7 +108,7 @@ def simulate(out, factors, skill, seeds=5, posts=400, classes=("no", "yes"), rac
     rng, classes = np.random.default_rng(0), list(classes)
     labels = np.tile(np.resize([0, 0, *range(len(classes))], posts), 3)
     ids, parts = np.arange(3 * posts).astype(str).astype(object), np.repeat(np.array(["train", *PARTS], object), posts)
-    corpus = Corpus(
+    corpus = SplitCorpus(
         classes, ids, "secret words " + ids, np.eye(len(classes), dtype=int)[labels], labels, parts, labels < 0
     )
     factors = {"dataset": ["majority"], "model": ["m"], "augmentation": ["none"], "balancing": ["none"]} | factors

@@ -9,7 +9,7 @@ import pytest
 from ruamel.yaml import YAML
 
 import fullgrid
-from fullgrid.search.own_code import REGISTRIES
+from fullgrid.search.planning.own_code import REGISTRIES
 from tests.support import cli, keyword_posts
 
 ROOT = Path(__file__).parents[1]

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as sk
 
-from fullgrid.metrics import score, threshold_free
+from fullgrid.scoring.metrics import score, threshold_free
 
 
 @given(st.integers(2, 5), st.integers(0, 10_000), st.sampled_from([1, 6]))

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from fullgrid.analysis.comparison import CellName, compare
-from fullgrid.analysis.effects import effects
-from fullgrid.analysis.frames import runs_frame
-from fullgrid.analysis.greedy import greedy
-from fullgrid.analysis.ranking import ranking
-from fullgrid.analysis.snapshot import Snapshot, Where
-from fullgrid.analysis.status import status
+from fullgrid.analysis.reports.comparison import CellName, compare
+from fullgrid.analysis.reports.effects import effects
+from fullgrid.analysis.reports.greedy import greedy
+from fullgrid.analysis.reports.ranking import ranking
+from fullgrid.analysis.reports.runs import runs_frame
+from fullgrid.analysis.reports.status import status
 from fullgrid.errors import listed
 from fullgrid.store import Store
+from fullgrid.store.snapshot import Snapshot, Where
 from fullgrid.terminal import say
 
 
@@ -90,13 +90,13 @@ class Results:
 
     def to_html(self) -> str:
         """The dashboard as one offline page. It holds no post's text."""
-        from fullgrid.analysis.dashboard.offline import offline_page
+        from fullgrid.analysis.pages.offline import offline_page
 
         return offline_page(self.snapshot)
 
     def dashboard(self, port: int = 0) -> None:
         """Serve the live dashboard on loopback, until interrupted."""
-        from fullgrid.analysis.dashboard.server import serve
+        from fullgrid.analysis.pages.server import serve
 
         serve(self.snapshot.store.folder.address, port)
 

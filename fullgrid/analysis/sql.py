@@ -7,11 +7,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset as ds
 
-from fullgrid.analysis.frames import runs_frame
-from fullgrid.analysis.ranking import ranking
-from fullgrid.analysis.snapshot import Snapshot
+from fullgrid.analysis.reports.ranking import ranking
+from fullgrid.analysis.reports.runs import runs_frame
 from fullgrid.errors import InputError
 from fullgrid.store.runs import run_file
+from fullgrid.store.snapshot import Snapshot
 
 # The tables arrive as Arrow objects, so DuckDB itself needs no file, extension or Python variable.
 _SEALED = {

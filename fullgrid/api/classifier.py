@@ -8,20 +8,21 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from fullgrid.analysis import evaluation
-from fullgrid.analysis.evaluation import Evaluation
-from fullgrid.analysis.explanation import Explanation
+from fullgrid.analysis.pages.explanation import Explanation
+from fullgrid.analysis.reports import evaluation
+from fullgrid.analysis.reports.evaluation import Evaluation
+from fullgrid.api.rows import predicted_rows
+from fullgrid.data_block import Data
 from fullgrid.datasets.cleaning import clean
 from fullgrid.datasets.corpus import majority_labels
-from fullgrid.datasets.labels import label_key
-from fullgrid.datasets.reading import check_posts, read_posts
-from fullgrid.datasets.tables import as_text, column_named, name_of, read_chunks, read_lines
-from fullgrid.datasets.terms import read_terms
-from fullgrid.errors import InputError, counted, listed, short, unknown
+from fullgrid.datasets.reading.labels import label_key
+from fullgrid.datasets.reading.posts import check_posts, read_corpus
+from fullgrid.datasets.reading.tables import as_text, name_of
+from fullgrid.datasets.reading.terms import read_terms
+from fullgrid.errors import InputError, listed, short, unknown
 from fullgrid.records import DESCRIPTION, Description
 from fullgrid.registry import load_plugins
-from fullgrid.sweep import Data
-from fullgrid.terminal import Progress, say
+from fullgrid.terminal import say
 from fullgrid.trainables.families import MODELS
 from fullgrid.validation import validated
 
@@ -106,30 +107,7 @@ class Classifier:
         self, source: Source, text: str | None = None, windows: bool = False, encoding: str = "utf-8-sig"
     ) -> Iterator[pd.DataFrame]:
         """Chunks of the file's rows, each with its own columns and those of `predict`. A .txt file is a post a line."""
-        source = source if isinstance(source, pd.DataFrame) else Path(source)
-        plain = text is None and isinstance(source, Path) and source.suffix.lower() in (".txt", "")
-        chunks = read_lines(source, encoding) if plain else read_chunks(source, [text or "text"], encoding)
-        total = cut = empty = 0
-        with Progress("Predicting", "rows") as progress:
-            for chunk in (
-                big.iloc[i : i + _TEXTS_AT_ONCE] for big in chunks for i in range(0, len(big), _TEXTS_AT_ONCE)
-            ):
-                added = self.predict(chunk[column_named(chunk.columns, text or "text")], windows)
-                total, cut, empty = (
-                    total + len(added),
-                    cut + added["truncated"].sum(),
-                    empty + added["predicted"].isna().sum(),
-                )
-                own = chunk.rename(columns={name: _free(name, {*added, *chunk}) for name in added})
-                yield pd.concat([own, added], axis=1)
-                progress.advance(len(chunk))
-        if not total:
-            raise InputError(f"{name_of(source)} has no rows")
-        notes = [
-            f"{cut:,} cut to the model's length (--windows reads them whole)" * bool(cut),
-            f"{empty:,} with no text" * bool(empty),
-        ]
-        say("; ".join(filter(None, [f"Predicted {counted(total, 'row')}", *notes])) + ".")
+        return predicted_rows(lambda texts: self.predict(texts, windows), source, text, encoding)
 
     def top(self, chunks: Iterable[pd.DataFrame], n: int, of: object | None = None) -> pd.DataFrame:
         """Of `predict_file`'s rows, the `n` likeliest to be of a class, by default the rarest."""
@@ -163,7 +141,7 @@ class Classifier:
         block = validated(Data, {"path": source, "group": by, **data})
         groups = read_terms(Path(terms), block.encoding) if isinstance(terms, str | Path) else terms
         safe = self.class_named(self.description.largest if harmless is None else harmless)
-        posts = read_posts(block)
+        posts = read_corpus(block)
         if strange := [name for name in posts.classes if label_key(name) not in map(label_key, self.classes)]:
             raise InputError(
                 f"{name_of(block.path)} has labels that the model lacks: {listed(strange)}. Its classes are "
@@ -201,8 +179,3 @@ class Classifier:
         if cut[0]:
             say("The text is longer than the model reads, so its later words count only as others are dropped.")
         return Explanation(WORD.split(text), weights, self.classes[target], float(probabilities[0, target]), fit)
-
-
-def _free(name: str, taken: set[str]) -> str:
-    """A new name for an input column that has the name of one of ours."""
-    return _free(f"input_{name}", taken) if name in taken else name

@@ -9,13 +9,13 @@ import jinja2
 import numpy as np
 import pandas as pd
 
-from fullgrid.analysis.comparison import CellName
-from fullgrid.analysis.formats import markdown_text, render
-from fullgrid.analysis.snapshot import Snapshot
+from fullgrid.analysis.render.formats import markdown_text, render
+from fullgrid.analysis.reports.comparison import CellName
 from fullgrid.errors import InputError
 from fullgrid.records import DESCRIPTION, PARTS, Cell, Description, Manifest, Run
-from fullgrid.search.plan import check_unchanged, stored_plan
+from fullgrid.search.planning.plan import check_unchanged, stored_plan
 from fullgrid.store import Store
+from fullgrid.store.snapshot import Snapshot
 from fullgrid.terminal import say
 from fullgrid.trainables.families import ENCODER, MODELS
 
@@ -27,7 +27,7 @@ def export(
 
     Returns the new weights' scores beside the stored run's.
     """
-    from fullgrid.search.retrain import retrain
+    from fullgrid.search.running.retrain import retrain
 
     target = Path(to).expanduser().absolute()
     _check_target(target, overwrite)

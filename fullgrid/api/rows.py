@@ -1,16 +1,52 @@
 """Writing predicted rows as they come."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fullgrid.analysis.formats import render, to_csv, to_json
-from fullgrid.errors import InputError, unknown
+from fullgrid.analysis.render.formats import render, to_csv, to_json
+from fullgrid.datasets.reading.tables import column_named, name_of, read_chunks, read_lines
+from fullgrid.errors import InputError, counted, unknown
+from fullgrid.terminal import Progress, say
 
 STREAMED = ("csv", "tsv", "jsonl", "json")
+_ROWS_AT_ONCE = 2000
+
+
+def predicted_rows(
+    predict: Callable[[pd.Series], pd.DataFrame], source: str | Path | pd.DataFrame, text: str | None, encoding: str
+) -> Iterator[pd.DataFrame]:
+    """Chunks of a file's rows, each with its own columns and those that `predict` gives for its texts."""
+    source = source if isinstance(source, pd.DataFrame) else Path(source)
+    plain = text is None and isinstance(source, Path) and source.suffix.lower() in (".txt", "")
+    chunks = read_lines(source, encoding) if plain else read_chunks(source, [text or "text"], encoding)
+    total = cut = empty = 0
+    with Progress("Predicting", "rows") as progress:
+        for chunk in (big.iloc[i : i + _ROWS_AT_ONCE] for big in chunks for i in range(0, len(big), _ROWS_AT_ONCE)):
+            added = predict(chunk[column_named(chunk.columns, text or "text")])
+            total, cut, empty = (
+                total + len(added),
+                cut + added["truncated"].sum(),
+                empty + added["predicted"].isna().sum(),
+            )
+            own = chunk.rename(columns={name: _free(name, {*added, *chunk}) for name in added})
+            yield pd.concat([own, added], axis=1)
+            progress.advance(len(chunk))
+    if not total:
+        raise InputError(f"{name_of(source)} has no rows")
+    notes = [
+        f"{cut:,} cut to the model's length (--windows reads them whole)" * bool(cut),
+        f"{empty:,} with no text" * bool(empty),
+    ]
+    say("; ".join(filter(None, [f"Predicted {counted(total, 'row')}", *notes])) + ".")
+
+
+def _free(name: str, taken: set[str]) -> str:
+    """A new name for an input column that has the name of one of ours."""
+    return _free(f"input_{name}", taken) if name in taken else name
 
 
 def stream_rows(chunks: Iterable[pd.DataFrame], format: str, write: Callable[[str], object]) -> None:

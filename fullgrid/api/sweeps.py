@@ -5,16 +5,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from fullgrid.analysis.comparison import CellName
+from fullgrid.analysis.reports.comparison import CellName
 from fullgrid.analysis.results import Results
-from fullgrid.analysis.snapshot import Snapshot
 from fullgrid.errors import InputError, counted
 from fullgrid.records import Cell, Tuned
-from fullgrid.search.driver import adopt, train_missing
-from fullgrid.search.grid import resolve
-from fullgrid.search.plan import Plan, add_tuned, check_unchanged, stored_plan
+from fullgrid.search.planning.grid import resolve
+from fullgrid.search.planning.plan import Plan, add_tuned, check_unchanged, stored_plan
+from fullgrid.search.running.driver import adopt, train_missing
 from fullgrid.store import Store
 from fullgrid.store.runs import MANIFEST
+from fullgrid.store.snapshot import Snapshot
 from fullgrid.sweep import Sweep
 
 DEMO = {
@@ -98,7 +98,7 @@ def plan(
         + (f" {shared:,} more cells resolve to the same settings as these, and share their runs." if shared else "")
     )
     if estimate or gpus:
-        from fullgrid.search.estimate import estimate as hours
+        from fullgrid.search.running.estimate import estimate as hours
 
         frame = hours(planned, snapshot, address, gpus)
         frame.attrs["caption"] = f"{manifest.credited(caption)}\n{frame.attrs['caption']}"
@@ -114,7 +114,7 @@ def tune(
     cells: Sequence[CellName] | None = None,
 ) -> Results:
     """Search the sweep's `tune.space` for its leading cells, or for `cells`, and confirm the best over the seeds."""
-    from fullgrid.search.tuning import Study, search, space_for
+    from fullgrid.search.running.tuning import Study, search, space_for
 
     sweep = as_sweep(sweep)
     if sweep.tune is None:
@@ -157,6 +157,6 @@ def _cells_to_tune(
 
 def submit(sweep: Sweep | str | Path, address: str, out: str | Path, race: bool = False) -> str:
     """Start the sweep as a Ray job that outlives this process, and return the job's id."""
-    from fullgrid.search.jobs import submit as send
+    from fullgrid.search.running.jobs import submit as send
 
     return send(as_sweep(sweep), address, str(out), race)

@@ -3,6 +3,7 @@
 import importlib
 import io
 import os
+import pkgutil
 import shlex
 import sys
 
@@ -10,8 +11,8 @@ from fullgrid.cli.common import app
 from fullgrid.errors import InputError
 from fullgrid.terminal import say
 
-for _commands in ("sweeps", "results", "models"):  # Each adds its own to the app, and --help lists them in this order.
-    importlib.import_module(f"fullgrid.cli.{_commands}")
+for _module in pkgutil.iter_modules(__path__):  # Each adds its commands to the app.
+    importlib.import_module(f"fullgrid.cli.{_module.name}")
 
 _RESUMABLE = ("run", "demo", "tune")
 

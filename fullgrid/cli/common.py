@@ -2,9 +2,10 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
+from typer.core import TyperGroup
 
 import fullgrid
 from fullgrid.errors import InputError
@@ -13,7 +14,17 @@ from fullgrid.terminal import printable, say
 if TYPE_CHECKING:
     import pandas as pd
 
+_ORDER = """demo init explore plan check run tune submit status table compare effects greedy query dashboard export
+predict evaluate explain""".split()
+
+
+class _InOrderOfWork(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return sorted(self.commands, key=_ORDER.index)
+
+
 app = typer.Typer(
+    cls=_InOrderOfWork,
     help="Train every dataset × model × augmentation × balancing combination, and test which differences are real.",
     no_args_is_help=True,
     add_completion=False,
@@ -41,6 +52,8 @@ Format = Annotated[Literal["text", "csv", "json", "markdown", "latex"], typer.Op
 Folder = Annotated[str, typer.Argument(metavar="DIR", help="A results folder: a path, s3://... or gs://...")]
 Address = Annotated[str | None, typer.Option(help="A Ray cluster to work on: auto, or the head's HOST:PORT.")]
 Encoding = Annotated[str | None, typer.Option(help="The file's text encoding, if it is not UTF-8.")]
+Model = Annotated[Path, typer.Argument(help="A folder written by `fullgrid export`.")]
+Of = Annotated[str | None, typer.Option("--class", help="The class of interest.  [default: the rarest in training]")]
 Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a page that works offline.")]
 
 

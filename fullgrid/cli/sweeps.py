@@ -1,13 +1,12 @@
 """Commands that start from a sweep file."""
 
 import shlex
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import fullgrid
-from fullgrid.cli.common import Address, Encoding, Format, Html, app, emit, save_page, show, show_all
+from fullgrid.cli.common import Address, Format, Html, app, emit, save_page, show, show_all
 from fullgrid.terminal import say
 
 ROWS_AFTER_A_RUN = 40
@@ -31,16 +30,6 @@ def demo(out: Annotated[str, typer.Option(metavar="DIR")] = "demo-results", form
     results = fullgrid.demo(out)
     _finish(results, format, not results.complete)
     say(f"Next, try: fullgrid dashboard {shlex.quote(out)}")
-
-
-@app.command()
-def init(
-    data: Annotated[Path, typer.Argument(help="A csv, tsv, jsonl, parquet or xlsx file.")],
-    to: Annotated[Path, typer.Option(help="The sweep file to write.")] = Path("sweep.yaml"),
-    encoding: Encoding = None,
-) -> None:
-    """Write a starter sweep file from a data file's columns."""
-    say(f"Next: fullgrid plan {shlex.quote(str(fullgrid.init(data, to, encoding)))}")
 
 
 @app.command()

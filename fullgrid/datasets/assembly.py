@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fullgrid.datasets.corpus import Corpus
+from fullgrid.datasets.corpus import SplitCorpus
 from fullgrid.datasets.variants import Votes, targets_of
 from fullgrid.errors import InputError
 from fullgrid.records import Step
@@ -22,7 +22,7 @@ class Selection(NamedTuple):
     labels: np.ndarray
 
 
-def variant_targets(corpus: Corpus, variant: Step) -> np.ndarray:
+def variant_targets(corpus: SplitCorpus, variant: Step) -> np.ndarray:
     """Targets for every post of the corpus. The variant sees training posts alone; the others get zeros."""
     train = corpus.rows("train")
     votes = Votes(corpus.texts[train].tolist(), corpus.votes[train], corpus.labels[train], corpus.classes)
@@ -33,7 +33,7 @@ def variant_targets(corpus: Corpus, variant: Step) -> np.ndarray:
     return targets
 
 
-def select(corpus: Corpus, targets: np.ndarray, copied: Sequence[np.ndarray], set_aside: bool) -> Selection:
+def select(corpus: SplitCorpus, targets: np.ndarray, copied: Sequence[np.ndarray], set_aside: bool) -> Selection:
     """`copied` gives, for each augmentation, the post that each copy is of."""
     origins = np.concatenate([np.arange(len(targets)), *copied])
     kept = targets.any(axis=1) & ~(corpus.aside & set_aside)

@@ -19,7 +19,47 @@ def majority_labels(votes: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
+class Ballots:
+    """Votes in long form: an entry for each post, annotator and class that has any."""
+
+    post: np.ndarray
+    annotator: np.ndarray
+    """A position in `Corpus.annotators`, or -1 where the data does not say who voted."""
+    label: np.ndarray
+    count: np.ndarray
+    """Whole numbers, or shares of one vote where a corpus gives shares alone."""
+
+
+@dataclass(frozen=True)
 class Corpus:
+    classes: list[str]
+    ids: np.ndarray
+    texts: np.ndarray
+    ballots: Ballots
+    annotators: list[str]
+    groups: np.ndarray
+    """Each post's `group`, or ""."""
+    parts: np.ndarray
+    """Where the corpus's makers put each post: `train`, or an official `validation` or `test` part."""
+    gold: np.ndarray
+    """Each post's published label as a position in `classes`, or -1."""
+    credit: str | None = None
+
+    @cached_property
+    def votes(self) -> np.ndarray:
+        """Posts × classes."""
+        votes = np.zeros((len(self.ids), len(self.classes)), self.ballots.count.dtype)
+        np.add.at(votes, (self.ballots.post, self.ballots.label), self.ballots.count)
+        return votes
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """What posts are scored against: the published label, or else the majority's."""
+        return np.where(self.gold >= 0, self.gold, majority_labels(self.votes))
+
+
+@dataclass(frozen=True)
+class SplitCorpus:
     classes: list[str]
     ids: np.ndarray
     texts: np.ndarray

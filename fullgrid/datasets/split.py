@@ -9,8 +9,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from fullgrid.datasets.cleaning import LINKS_AND_MENTIONS
-from fullgrid.datasets.corpus import Corpus, majority_labels
-from fullgrid.datasets.reading import Posts
+from fullgrid.datasets.corpus import Corpus, SplitCorpus, majority_labels
 from fullgrid.errors import InputError, counted
 from fullgrid.records import PARTS
 from fullgrid.sweep import Split
@@ -27,7 +26,7 @@ def twin_key(text: str) -> str:
     return _NOT_WORDS.sub("", LINKS_AND_MENTIONS.sub(" ", text)) or "".join(text.split())
 
 
-def split_posts(posts: Posts, split: Split) -> Corpus:
+def split_posts(posts: Corpus, split: Split) -> SplitCorpus:
     if len(posts.classes) < 2:
         raise InputError(f"the corpus has a single class ({posts.classes[0]}); a classifier needs two or more")
     labels, parts = majority_labels(posts.votes), posts.parts.copy()
@@ -53,7 +52,7 @@ def split_posts(posts: Posts, split: Split) -> Corpus:
     _check(posts.classes, labels, parts)
     sizes = np.bincount(labels[parts == "train"])
     aside = _draw(units, labels, parts == "train", sizes * ASIDE_SHARE, rng)
-    return Corpus(posts.classes, posts.ids[keep], posts.texts[keep], posts.votes[keep], labels, parts, aside)
+    return SplitCorpus(posts.classes, posts.ids[keep], posts.texts[keep], posts.votes[keep], labels, parts, aside)
 
 
 def _units(twins: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable
 
 from fullgrid.errors import short
-from fullgrid.search.tasks import Outcome, Task
+from fullgrid.search.worker.tasks import Outcome, Task
 from fullgrid.terminal import say
 
 ATTEMPTS = 4

@@ -79,10 +79,10 @@ def _built_in(name: str, module: str, model: str, settings: type[BaseModel], gpu
 
 
 _built_in("linear", "linear", "LinearModel", LinearSettings, gpu=False, weights=10_000)
-_built_in("cnn", "words", "WordModel", CnnSettings, gpu=True, weights=120_000)
-_built_in("lstm", "words", "WordModel", LstmSettings, gpu=True, weights=200_000)
-_built_in("bilstm_attention", "words", "WordModel", WordSettings, gpu=True, weights=900_000)
-_built_in(ENCODER, "encoder", "EncoderModel", EncoderSettings, gpu=True, weights=0)
+_built_in("cnn", "words.model", "WordModel", CnnSettings, gpu=True, weights=120_000)
+_built_in("lstm", "words.model", "WordModel", LstmSettings, gpu=True, weights=200_000)
+_built_in("bilstm_attention", "words.model", "WordModel", WordSettings, gpu=True, weights=900_000)
+_built_in(ENCODER, "encoders.model", "EncoderModel", EncoderSettings, gpu=True, weights=0)
 
 
 def model_size(name: str, config: dict[str, Any], tokens_per_batch: int) -> tuple[int, int]:

@@ -5,12 +5,12 @@ import pytest
 from sklearn.metrics import f1_score
 
 import fullgrid
-from fullgrid.analysis.bootstrap import RESAMPLES, post_weights, resampled_means
-from fullgrid.analysis.effects import Cube, _term
-from fullgrid.analysis.snapshot import Snapshot
-from fullgrid.analysis.timing import Timing, seconds_left
+from fullgrid.analysis.reports.effects import Cube, _term
+from fullgrid.analysis.stats.bootstrap import RESAMPLES, post_weights, resampled_means
 from fullgrid.records import Run, Underway
 from fullgrid.store import Store
+from fullgrid.store.snapshot import Snapshot
+from fullgrid.store.timing import Timing, seconds_left
 from tests.support import cli, simulate
 
 GRID = {"model": ["a", "b"], "augmentation": ["none", "tfidf"], "balancing": ["none", "weights", "oversample"]}

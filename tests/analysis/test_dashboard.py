@@ -9,8 +9,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import fullgrid
-from fullgrid.analysis.dashboard import server as live
-from fullgrid.analysis.explanation import Explanation
+from fullgrid.analysis.pages import server as live
+from fullgrid.analysis.pages.explanation import Explanation
 from tests.support import cli, keyword_posts, simulate, write_sweep
 
 MODELS = ["<script>alert(1)</script>", "=1+1", "50%_&", "<b>bold</b>"]

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from benchmarks.racing import THESIS_LIKE, simulate_races, wrongly_rejected
-from fullgrid.analysis.race import race
-from fullgrid.analysis.welch import Sample, hedges_g, holm, welch
+from fullgrid.scoring.welch import Sample, hedges_g, holm, welch
+from fullgrid.store.race import race
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,7 @@ def test_an_existing_folder_is_never_overwritten_unasked(exported):
 
 
 def test_predict_returns_every_row_with_its_own_columns(exported, tmp_path, monkeypatch):
-    monkeypatch.setattr("fullgrid.datasets.tables.CHUNK_ROWS", 3)
+    monkeypatch.setattr("fullgrid.datasets.reading.tables.CHUNK_ROWS", 3)
     rows = pd.DataFrame(
         {"id": ["007", "7", "8", "9"], "Post": ["=the park", "", LONG, "a zebra\nride"], "predicted": "old"}
     )

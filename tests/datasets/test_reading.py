@@ -12,17 +12,17 @@ from hypothesis import strategies as st
 
 import fullgrid
 from fullgrid import InputError, Sweep, Votes
-from fullgrid.datasets import presets
-from fullgrid.datasets.agreement import agreement
+from fullgrid.data_block import Data
 from fullgrid.datasets.corpus import majority_labels
-from fullgrid.datasets.lists import is_list, items
-from fullgrid.datasets.reading import read_posts
+from fullgrid.datasets.describe.agreement import agreement
+from fullgrid.datasets.reading import presets
+from fullgrid.datasets.reading.lists import is_list, items
+from fullgrid.datasets.reading.posts import read_corpus
 from fullgrid.datasets.variants import targets_of
-from fullgrid.sweep import Data
 
 
 def read(columns, **keys):
-    return read_posts(Data(path=pd.DataFrame(columns), **keys))
+    return read_corpus(Data(path=pd.DataFrame(columns), **keys))
 
 
 def test_the_shapes_of_labels_agree():
@@ -35,7 +35,12 @@ def test_the_shapes_of_labels_agree():
     ]
     for posts in shapes:
         assert (posts.classes, posts.texts.tolist(), posts.votes.tolist()) == (["a", "b"], ["x", "y"], [[1, 2], [2, 0]])
-    assert shapes[1].annotators == shapes[3].annotators == {"p": 2, "q": 2, "r": 1}
+    for posts in (shapes[1], shapes[3]):
+        cast = sorted(
+            (post, posts.annotators[who], label)
+            for post, who, label, _ in zip(*vars(posts.ballots).values(), strict=True)
+        )
+        assert cast == [(0, "p", 0), (0, "q", 1), (0, "r", 1), (1, "p", 0), (1, "q", 0)]
 
 
 @pytest.mark.parametrize("kind", [list, np.array, str, json.dumps, lambda votes: str(np.array(votes))])
@@ -62,7 +67,7 @@ def test_init_takes_lists_of_votes_and_threads_but_not_several_labels(tmp_path, 
 
     data = init([["a", None, "a"], ["b", "a", "b"]])
     assert (data.raters, data.group) == (["labels"], "thread_id")
-    assert read_posts(data).votes[:2].tolist() == [[2, 0], [1, 2]]
+    assert read_corpus(data).votes[:2].tolist() == [[2, 0], [1, 2]]
     with pytest.raises(InputError, match="cannot have several labels"):
         init([["a"], ["a", "b"], ["b"]])
 
@@ -182,7 +187,7 @@ def test_agreement_and_soft_variants():
     ],
 )
 def test_reference_counts_and_agreement(real_data, file, keys, sizes, variants, kappas):
-    posts = read_posts(Data(path=real_data / file, **keys))
+    posts = read_corpus(Data(path=real_data / file, **keys))
     votes = Votes(posts.texts.tolist(), posts.votes, majority_labels(posts.votes), posts.classes)
     assert (len(posts.ids), posts.votes.sum()) == sizes
     assert [
@@ -201,7 +206,7 @@ def test_reference_counts_and_agreement(real_data, file, keys, sizes, variants, 
     ],
 )
 def test_the_other_real_files_load_as_they_are(real_data, file, keys, size):
-    assert len(read_posts(Data(path=real_data / file, **keys)).ids) == size
+    assert len(read_corpus(Data(path=real_data / file, **keys)).ids) == size
 
 
 def test_a_preset_is_downloaded_checked_and_cached(tmp_path, monkeypatch):
@@ -213,11 +218,11 @@ def test_a_preset_is_downloaded_checked_and_cached(tmp_path, monkeypatch):
     url, checksum = f"http://127.0.0.1:{server.server_port}/posts.csv", hashlib.sha256(content).hexdigest()
     for name, sha256 in {"good": checksum, "bad": "0" * 64, "later": checksum}.items():
         monkeypatch.setitem(presets.PRESETS, name, presets.Preset({}, "By us", f"{name}.csv", url, sha256))
-    assert read_posts(Data(preset="good")).credit == "By us"
+    assert read_corpus(Data(preset="good")).credit == "By us"
     with pytest.raises(InputError, match="checksum"):
-        read_posts(Data(preset="bad"))
+        read_corpus(Data(preset="bad"))
     server.shutdown()
     server.server_close()
-    assert read_posts(Data(preset="good")).texts.tolist() == ["x", "y"]
+    assert read_corpus(Data(preset="good")).texts.tolist() == ["x", "y"]
     with pytest.raises(InputError, match=rf"could not get {url}.*save it as .*later\.csv"):
-        read_posts(Data(preset="later"))
+        read_corpus(Data(preset="later"))

@@ -5,16 +5,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fullgrid import InputError
+from fullgrid.data_block import Data
 from fullgrid.datasets.assembly import balance
-from fullgrid.datasets.corpus import Corpus
-from fullgrid.datasets.reading import read_posts
+from fullgrid.datasets.corpus import SplitCorpus
+from fullgrid.datasets.reading.posts import read_corpus
 from fullgrid.datasets.split import split_posts, twin_key
-from fullgrid.sweep import Data, Split
+from fullgrid.sweep import Split
 from tests.support import keyword_posts
 
 
 def split(frame, seed=0, **keys):
-    return split_posts(read_posts(Data(path=frame, **keys)), Split(seed=seed))
+    return split_posts(read_corpus(Data(path=frame, **keys)), Split(seed=seed))
 
 
 def test_twins():
@@ -37,7 +38,7 @@ def test_parts_are_stratified_and_follow_the_seed():
     assert (
         corpus.key
         == split(keyword_posts(600)).key
-        == Corpus.from_table(corpus.to_table()).key
+        == SplitCorpus.from_table(corpus.to_table()).key
         != split(keyword_posts(600), seed=1).key
     )
 

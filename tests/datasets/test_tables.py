@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fullgrid import InputError
-from fullgrid.datasets.tables import read_columns
+from fullgrid.datasets.reading.tables import read_columns
 
 ROWS = [
     ("007", "plain words", "a"),

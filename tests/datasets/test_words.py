@@ -8,12 +8,12 @@ import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fullgrid.datasets.augmentation import usable
+from fullgrid.datasets.augment.augmentations import usable
+from fullgrid.datasets.augment.synonyms import near_neighbours
+from fullgrid.datasets.augment.translation import round_trip
+from fullgrid.datasets.augment.word_edits import edit_posts
 from fullgrid.datasets.cleaning import clean
-from fullgrid.datasets.lexical import hdd, maas, mtld, unique_top
-from fullgrid.datasets.synonyms import near_neighbours
-from fullgrid.datasets.translation import round_trip
-from fullgrid.datasets.word_edits import edit_posts
+from fullgrid.datasets.describe.lexical import hdd, maas, mtld, unique_top
 from tests.support import FILLER
 from tests.tiny_models import save_encoder, save_marian
 

@@ -21,7 +21,7 @@ from ruamel.yaml import YAML
 
 import fullgrid
 import tests.plugin  # noqa: F401
-from fullgrid.search.cluster import connected, environment, private_settings
+from fullgrid.search.cluster.connection import connected, environment, private_settings
 from fullgrid.search.hardware import GIB
 from tests.support import cli, finish, scores, stamps, start, wait_for, write_sweep
 

@@ -89,7 +89,7 @@ def test_signals_lose_nothing_and_leave_nothing_behind(tmp_path, undisturbed, in
 
 SIGNALLED = """
 import os, ray, signal, sys, threading, time
-from fullgrid.search.cluster import connected
+from fullgrid.search.cluster.connection import connected
 send, connect = threading.Timer(1, os.kill, (os.getpid(), signal.SIGTERM)), ray._private.worker.connect
 if sys.argv[1] == "starting":
     ray._private.worker.connect = lambda *given, **named: (connect(*given, **named), send.run())

@@ -11,7 +11,7 @@ import ray
 import fullgrid
 import tests.plugin  # noqa: F401
 from fullgrid.errors import InputError
-from fullgrid.search import signals
+from fullgrid.search.cluster import signals
 from fullgrid.store import Store
 from fullgrid.terminal import Progress
 from tests.search.awkward import AWKWARD_MOMENTS, SignalsWhenDropped, once_before
@@ -75,7 +75,7 @@ def test_a_failed_augmentation_frees_the_cluster(tmp_path):
 def test_a_signal_sent_again_later_is_not_held_back(monkeypatch):
     monkeypatch.setattr(signals, "PATIENCE_SECONDS", 0.01)
     reached = []
-    with pytest.raises(KeyboardInterrupt), signals.held_back():
+    with pytest.raises(KeyboardInterrupt), signals.signals_deferred():
         for attempt in ("first", "second"):
             signal.raise_signal(signal.SIGINT)
             reached.append(attempt)

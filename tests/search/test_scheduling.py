@@ -6,10 +6,10 @@ import pytest
 from ruamel.yaml import YAML
 
 from fullgrid import InputError, Sweep
-from fullgrid.search.grid import resolve
 from fullgrid.search.hardware import GIB, Hardware, Nodes, Shape
+from fullgrid.search.planning.grid import resolve
 from fullgrid.search.queue import ATTEMPTS, Queue
-from fullgrid.search.tasks import Outcome, Task
+from fullgrid.search.worker.tasks import Outcome, Task
 from tests.support import keyword_posts
 
 

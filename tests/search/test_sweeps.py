@@ -11,7 +11,7 @@ import pytest
 import fullgrid
 import tests.plugin
 from fullgrid.datasets.split import twin_key
-from fullgrid.search.tuning import TRIAL_SEED
+from fullgrid.search.running.tuning import TRIAL_SEED
 from tests.support import cli, keyword_posts, scores, stamps, write_sweep
 
 pytestmark = pytest.mark.usefixtures("private_ray")

@@ -120,7 +120,7 @@ def test_bf16_on_a_cpu_follows_fp32_and_predicts_as_its_saved_weights_do(fit, fa
 def test_bf16_is_refused_on_a_cpu_without_it(fit, on_gpu, monkeypatch):
     if on_gpu:
         pytest.skip("a GPU ignores cpu_precision")
-    monkeypatch.setattr("fullgrid.trainables.encoder.cpu_has_bf16", lambda: False)
+    monkeypatch.setattr("fullgrid.trainables.encoders.model.cpu_has_bf16", lambda: False)
     with pytest.raises(ValueError, match="cannot multiply in bf16"):
         fit("bert", easy_task(), cpu_precision="bf16")
 

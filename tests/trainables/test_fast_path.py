@@ -8,12 +8,12 @@ import torch
 import transformers
 
 from benchmarks.words import Ordinary
-from fullgrid.trainables.encoder import EncoderModel
+from fullgrid.trainables.encoders.model import EncoderModel
+from fullgrid.trainables.encoders.packed import Packed
 from fullgrid.trainables.loop import batches, loss_of, stepper
 from fullgrid.trainables.network import Dropout, device, on_device
-from fullgrid.trainables.packed import Packed
 from fullgrid.trainables.settings import EncoderSettings
-from fullgrid.trainables.word_networks import NETWORKS
+from fullgrid.trainables.words.networks import NETWORKS
 from tests.tiny_models import PACKED, easy_task
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

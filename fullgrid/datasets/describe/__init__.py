@@ -1,0 +1,1 @@
+"""A corpus described before any training."""

@@ -1,0 +1,133 @@
+"""A corpus described in tables, before any training."""
+
+import html
+import itertools
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfVectorizer
+
+from fullgrid.datasets.cleaning import LINKS_AND_MENTIONS, WORD
+from fullgrid.datasets.corpus import Corpus, majority_labels
+from fullgrid.datasets.describe.agreement import agreement
+from fullgrid.datasets.describe.lexical import hdd, maas, mtld, unique_top
+from fullgrid.datasets.variants import VARIANTS, Votes, targets_of
+from fullgrid.records import Step
+
+TOP = 15
+_NOISE = ENGLISH_STOP_WORDS | {"rt", "don't", "i'm", "it's", "can't", "ain't", "that's", "you're"}
+
+
+def post_words(text: str) -> list[str]:
+    text = LINKS_AND_MENTIONS.sub(" ", html.unescape(text)).lower().replace("’", "'")
+    return WORD.findall(text)
+
+
+def _frame(rows: object, caption: str, scores: Sequence[str] = ()) -> pd.DataFrame:
+    frame = pd.DataFrame(rows)
+    frame.attrs = {"caption": caption, "scores": list(scores)}
+    return frame
+
+
+def vote_tables(posts: Corpus, variants: dict[str, Step]) -> dict[str, pd.DataFrame]:
+    """Variants and agreement. Whatever needs several votes per post is left out if the corpus has none."""
+    labels, agreed = majority_labels(posts.votes), agreement(posts.votes)
+    votes, rows = Votes(posts.texts.tolist(), posts.votes, labels, posts.classes), []
+    for name, step in variants.items():
+        if agreed or not VARIANTS[step.name].needs_votes:
+            sizes = targets_of(step.name, step.options, votes).sum(axis=0, dtype=np.float64)
+            row = {"dataset": name, "posts": round(sizes.sum())}
+            for c, size in zip(posts.classes, sizes, strict=True):
+                row |= {f"n_{c}": round(size), f"share_{c}": size / sizes.sum()}
+            rows.append(row)
+    caption = "Posts and shares (%) of each class in each variant of the whole corpus, before the split."
+    tables = {"variants": _frame(rows, caption, [f"share_{c}" for c in posts.classes])}
+    if agreed:
+        row = {"posts": len(labels), "votes": int(posts.votes.sum())} | agreed._asdict()
+        tables["agreement"] = _frame(
+            [row], "Over posts with two votes or more. PABAK takes classes as equally likely by chance."
+        )
+        per_post = np.unique(posts.votes.sum(axis=1), return_counts=True)
+        tables["votes_per_post"] = _frame(
+            {"votes": per_post[0], "posts": per_post[1]}, "Posts by their number of votes."
+        )
+    if posts.annotators:
+        cast = np.bincount(posts.ballots.annotator + 1, posts.ballots.count)[1:].astype(int)
+        rows = [{"annotator": posts.annotators[i], "votes": cast[i]} for i in np.argsort(-cast, kind="stable")]
+        tables["annotators"] = _frame(rows, "Votes by annotator.")
+    return tables
+
+
+def word_tables(posts: Corpus) -> tuple[dict[str, pd.DataFrame], dict[str, list[int]], dict[str, dict[str, float]]]:
+    """Tables of lengths, words and diversity; each class's post lengths; and its words' weights for a cloud."""
+    labels, split = majority_labels(posts.votes), [post_words(text) for text in posts.texts]
+    members = {name: np.flatnonzero(labels == c) for c, name in enumerate(posts.classes) if (labels == c).any()}
+    lengths = {name: [len(split[row]) for row in rows] for name, rows in members.items()}
+    words = [Counter(itertools.chain.from_iterable(split[row] for row in rows)) for rows in members.values()]
+    pairs = [
+        Counter(" ".join(pair) for row in rows for pair in itertools.pairwise(split[row])) for rows in members.values()
+    ]
+    weights = _tfidf(split, members)
+
+    def lists(columns: Sequence[Sequence[str]], caption: str) -> pd.DataFrame:
+        return _frame(
+            {name: pd.Series(top[:TOP], dtype=object) for name, top in zip(members, columns, strict=True)}, caption
+        )
+
+    def commonest(counts: list[Counter[str]]) -> list[list[str]]:
+        return [[f"{term} ({n:,})" for term, n in each.most_common(TOP)] for each in counts]
+
+    spread = [
+        {
+            "class": name,
+            "posts": len(n),
+            "mean": np.mean(n),
+            "median": np.median(n),
+            "p95": np.percentile(n, 95),
+            "max": max(n),
+        }
+        for name, n in lengths.items()
+    ]
+    unique = "The commonest {} of each class, once those that top two classes' lists are struck out."
+    tables = {
+        "lengths": _frame(spread, "Words per post, without links and mentions."),
+        "words": lists(commonest(words), "The commonest words of each class."),
+        "bigrams": lists(commonest(pairs), "The commonest bigrams of each class."),
+        "unique_words": lists(unique_top(words, TOP), unique.format("words")),
+        "unique_bigrams": lists(unique_top(pairs, TOP), unique.format("bigrams")),
+        "tfidf_words": lists(
+            [list(each) for each in weights.values()], "By mean TF-IDF in each class, without English stop words."
+        ),
+        "diversity": _diversity(split, members),
+    }
+    return tables, lengths, weights
+
+
+def _tfidf(split: list[list[str]], members: dict[str, np.ndarray]) -> dict[str, dict[str, float]]:
+    content = [[word for word in words if word not in _NOISE and not word.isdigit()] for words in split]
+    if not any(content):
+        return {name: {} for name in members}
+    vectorizer = TfidfVectorizer(analyzer=list)
+    matrix, terms = vectorizer.fit_transform(content), vectorizer.get_feature_names_out()
+    means = {name: np.asarray(matrix[rows].mean(axis=0)).ravel() for name, rows in members.items()}
+    return {
+        name: {terms[i]: mean[i] for i in np.argsort(-mean, kind="stable")[:100] if mean[i]}
+        for name, mean in means.items()
+    }
+
+
+def _diversity(split: list[list[str]], members: dict[str, np.ndarray]) -> pd.DataFrame:
+    rng = np.random.default_rng(0)
+    runs = {name: [word for row in rng.permutation(rows) for word in split[row]] for name, rows in members.items()}
+    size = min(map(len, runs.values()))
+    rows = [
+        {"class": name, "words": size, "mtld": mtld(run[:size]), "hdd": hdd(run[:size]), "maas": maas(run[:size])}
+        for name, run in runs.items()
+    ]
+    return _frame(
+        rows,
+        "Lexical diversity of equally many words of each class, from posts in random order. Higher is more "
+        "diverse, but for Maas lower.",
+    )

@@ -1,0 +1,1 @@
+"""What a label is, and how predictions are scored against labels."""

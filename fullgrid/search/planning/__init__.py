@@ -1,0 +1,1 @@
+"""From a sweep to its cells. Every mistake shows here, before any training."""

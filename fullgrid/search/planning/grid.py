@@ -1,0 +1,99 @@
+"""From a sweep to its cells, each with a recipe, an id and a size. Every mistake shows here, before Ray starts."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from fullgrid.datasets.assembly import BALANCING
+from fullgrid.datasets.cleaning import STEPS
+from fullgrid.datasets.corpus import Corpus
+from fullgrid.datasets.reading.posts import read_corpus
+from fullgrid.datasets.split import split_posts
+from fullgrid.errors import InputError
+from fullgrid.records import Cell, Manifest, Recipe
+from fullgrid.registry import load_plugins
+from fullgrid.search.planning import levels as steps
+from fullgrid.search.planning.model_files import FileResolver
+from fullgrid.search.planning.plan import Plan, add_tuned
+from fullgrid.store.snapshot import metric_named
+from fullgrid.sweep import Level, Sweep, shown
+
+Resolved = TypeVar("Resolved")
+
+
+def _resolved(factor: str, levels: Sequence[Level], resolve: Callable[[Level], Resolved]) -> dict[str, Resolved]:
+    _check_distinct(factor, [level.shown for level in levels])
+    with steps.field(f"grid.{factor}"):
+        return {level.shown: resolve(level) for level in levels}
+
+
+def _check_distinct(factor: str, names: list[str]) -> None:
+    if len(set(names)) < len(names):
+        repeated = next(name for name in names if names.count(name) > 1)
+        raise InputError(f"grid.{factor}: the level {repeated!r} is there twice; drop one, or give it a `label`")
+
+
+def resolve(
+    sweep: Sweep,
+    previous: Manifest | None = None,
+    posts: Corpus | None = None,
+    locate: Callable[[str], Path] | None = None,
+    to_train: bool = True,
+) -> Plan:
+    """`previous` is the results folder's manifest, whose pinned models and tuned cells carry over.
+
+    A job, which runs far from the sweep's files, brings its own `posts` and way to `locate` paths. A plan that is
+    not `to_train` can do without the hub.
+    """
+    load_plugins()
+    grid, assets = sweep.grid, FileResolver(locate or sweep.locate, previous.pins if previous else {}, to_train)
+    with steps.field("training"):
+        steps.check_settings(sweep.training)
+    with steps.field("grid"):
+        steps.check_settings(grid.settings, type(grid).model_fields)
+    datasets = _resolved("dataset", grid.dataset, lambda level: steps.variant_step(level, assets))
+    balancings = _resolved("balancing", grid.balancing, lambda x: sorted(steps.plain_parts(x, BALANCING, "balancing")))
+    cleanings = _resolved("cleaning", grid.cleaning, lambda level: steps.plain_parts(level, STEPS, "cleaning"))
+    augmentations = _resolved("augmentation", grid.augmentation, lambda level: steps.augmentation_steps(level, assets))
+    for key, values in grid.settings.items():
+        _check_distinct(key, [shown(value) for value in values])
+    settings = [dict(zip(grid.settings, values, strict=True)) for values in itertools.product(*grid.settings.values())]
+    posts = posts or read_corpus(sweep.data, sweep.locate)
+    with steps.field("metric"):
+        metric = metric_named(sweep.metric, posts.classes)
+    corpus = split_posts(posts, sweep.split)
+    size = len(corpus.rows("train"))
+    models = _resolved(
+        "model", grid.model, lambda x: [steps.model_step(x, sweep.training | s, assets, size) for s in settings]
+    )
+    factors = {
+        "dataset": list(datasets),
+        "model": list(models),
+        "augmentation": list(augmentations),
+        "balancing": list(balancings),
+    }
+    factors |= {"cleaning": list(cleanings)} if "cleaning" in grid.model_fields_set else {}
+    factors |= {key: [shown(value) for value in values] for key, values in grid.settings.items()}
+    manifest = Manifest(
+        corpus=corpus.key, credit=posts.credit, classes=corpus.classes, split_seed=sweep.split.seed, factors=factors,
+        cells=[], seeds=sweep.seeds, metric=metric, assets=assets.used, pins=assets.pins,
+    )  # fmt: skip
+    plan, cells = Plan(manifest, corpus), dict[str, Cell]()
+    for dataset, model, augmentation, balancing, cleaning, (place, chosen) in itertools.product(
+        datasets, grid.model, augmentations, balancings, cleanings, enumerate(settings)
+    ):
+        recipe = Recipe(
+            dataset=datasets[dataset], model=models[model.shown][place], augmentation=augmentations[augmentation],
+            balancing=balancings[balancing], cleaning=cleanings[cleaning],
+        )  # fmt: skip
+        names = {"dataset": dataset, "model": model.shown, "augmentation": augmentation, "balancing": balancing}
+        names |= {"cleaning": cleaning} | {key: shown(value) for key, value in chosen.items()}
+        resources = sweep.resources.model_dump(exclude_none=True) | model.resources.model_dump(exclude_none=True)
+        cell = plan.cell(recipe, {factor: names[factor] for factor in factors}, resources)
+        if cells.setdefault(cell.id, cell) is not cell:
+            cells[cell.id].levels += cell.levels
+    manifest.cells = list(cells.values())
+    for tuned in previous.tuned if previous else []:
+        add_tuned(plan, tuned)
+    return plan

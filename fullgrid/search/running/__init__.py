@@ -1,0 +1,1 @@
+"""From a plan to stored runs: sweeps, races, tuning, timing and retraining."""

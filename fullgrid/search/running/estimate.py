@@ -1,0 +1,96 @@
+"""The price of a sweep before it is launched."""
+
+import time
+
+import pandas as pd
+
+from fullgrid.analysis.reports.status import by_model
+from fullgrid.errors import InputError, counted
+from fullgrid.records import Cell, Run
+from fullgrid.search.hardware import Hardware
+from fullgrid.search.planning.plan import Plan
+from fullgrid.search.queue import Queue
+from fullgrid.search.running.preparation import session, shape_of
+from fullgrid.search.worker.tasks import Outcome, Task
+from fullgrid.store.snapshot import Snapshot
+from fullgrid.store.timing import Pace, Timing
+from fullgrid.terminal import duration, say
+
+ASSUMED_CARD_FLOPS = 20e12
+ASSUMED_STEP_SECONDS = 0.005
+
+
+def estimate(plan: Plan, snapshot: Snapshot, address: str | None, gpus: int | None) -> pd.DataFrame:
+    """Hours for each model's missing runs, from stored runs or else from timing a few real steps."""
+    cells = [cell for cell in plan.manifest.cells if snapshot.missing(cell)]
+    stored = [each.run for each in snapshot.store.runs.values()]
+    timing, start_up = Timing(stored), 0.0
+    known = {cell.id for cell in cells if timing.knows(cell) and address is None}
+    hardware = None
+    if untimed := [cell for cell in cells if cell.id not in known]:
+        probes, hardware, start_up = _probe(plan, untimed, address)
+        timing = Timing(stored + probes)
+    rows = []
+    for model, group in by_model(snapshot).items():
+        paces = [(cell, len(snapshot.missing(cell)), pace) for cell in group if (pace := timing.pace(cell))]
+        row = {
+            "model": model,
+            "missing": sum(missing for _, missing, _ in paces),
+            "seconds_per_run": sum(pace.seconds for *_, pace in paces) / max(1, len(paces)),
+            "hours": sum(missing * pace.seconds / _slots(cell, pace, hardware) for cell, missing, pace in paces) / 3600,
+            "basis": "timed steps" if any(cell in untimed for cell in group) else "stored runs",
+        }
+        if gpus:
+            row["hours_on_gpus"] = (
+                sum(missing * _card_seconds(cell, pace) for cell, missing, pace in paces) / gpus / 3600
+            )
+        rows.append(row)
+    frame = pd.DataFrame(rows)
+    total = frame.drop(columns="seconds_per_run").sum(numeric_only=True).to_dict()
+    total["hours"] += start_up / 3600
+    frame = pd.concat([frame, pd.DataFrame([total | {"model": "all"}])], ignore_index=True).astype({"missing": int})
+    notes = [f"About {duration(total['hours'] * 3600)} for {counted(int(total['missing']), 'run')} on this hardware."]
+    if any(cell.recipe.augmentation for cell in cells):
+        notes.append("Making augmented copies is not included.")
+    if gpus:
+        notes.append(f"On {counted(gpus, 'GPU')}: about {duration(total['hours_on_gpus'] * 3600)}.")
+        if not any(pace.like.gpus for cell in cells if (pace := timing.pace(cell))):
+            notes.append(f"No GPU was timed, so that figure only assumes {ASSUMED_CARD_FLOPS / 1e12:g} TFLOP/s a card.")
+    frame.attrs = {"caption": " ".join(notes), "hours": ["hours", "hours_on_gpus"]}
+    return frame
+
+
+def _slots(cell: Cell, pace: Pace, hardware: Hardware | None) -> int:
+    return hardware.slots(shape_of(cell, hardware)) if hardware else pace.like.slots
+
+
+def _card_seconds(cell: Cell, pace: Pace) -> float:
+    if pace.like.gpus:
+        return pace.seconds * pace.like.gpus
+    options = cell.recipe.model.options
+    steps = cell.train_size * options.get("epochs", 0) / options.get("batch_size", 32)
+    return cell.work / ASSUMED_CARD_FLOPS + steps * ASSUMED_STEP_SECONDS
+
+
+def _probe(plan: Plan, cells: list[Cell], address: str | None) -> tuple[list[Run], Hardware, float]:
+    """Time each model on its cell of middling size. Also gives the time that starting up took."""
+    groups: dict[str, list[Cell]] = {}
+    for cell in sorted(cells, key=lambda cell: cell.work):
+        groups.setdefault(cell.recipe.model.key, []).append(cell)
+    typical = [group[len(group) // 2] for group in groups.values()]
+    say(f"Timing a few steps of {counted(len(typical), 'model')}.")
+    outcomes: list[Outcome] = []
+
+    def record(task: Task, outcome: Outcome) -> None:
+        if outcome.run.status == "failed":
+            raise InputError(f"{task.cell.level('model')} could not be timed: {outcome.run.error}")
+        outcomes.append(outcome)
+
+    began = time.perf_counter()
+    with session(plan, typical, None, address) as work:
+        connecting = time.perf_counter() - began
+        # Two at a time, as runs that share a machine slow each other.
+        tasks = [work.task(cell, seed, purpose="probe") for cell in typical for seed in range(min(2, work.slots))]
+        work.work_through(Queue(tasks, record))
+    start_up = 2 * connecting + sum(outcome.start_up for outcome in outcomes) / min(2, work.slots)
+    return [outcome.run for outcome in outcomes], work.hardware, start_up

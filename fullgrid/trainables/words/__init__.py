@@ -1,0 +1,1 @@
+"""The networks over word embeddings."""

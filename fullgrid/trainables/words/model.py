@@ -1,0 +1,82 @@
+"""The word models: a vocabulary from the training posts, learnt or GloVe embeddings, and a network."""
+
+import itertools
+import json
+import sys
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+
+from fullgrid.trainables.loop import train
+from fullgrid.trainables.network import device
+from fullgrid.trainables.neural import NeuralModel
+from fullgrid.trainables.settings import WordSettings
+from fullgrid.trainables.tokens import Remembered, words
+from fullgrid.trainables.words.glove import read_vectors
+from fullgrid.trainables.words.networks import NETWORKS
+from fullgrid.training_set import TrainingSet
+
+UNKNOWN = 0
+INITIAL_SPREAD = 0.1
+
+
+def _split(texts: list[str]) -> list[list[str]]:
+    return [list(map(sys.intern, words(text))) for text in texts]
+
+
+_warm_split = Remembered(_split)
+
+
+def _numbering(
+    vocabulary: list[str], split: Callable[[list[str]], list[list[str]]]
+) -> Callable[[list[str]], list[np.ndarray]]:
+    number = {word: place for place, word in enumerate(vocabulary, 1)}.get
+    return lambda texts: [np.array([number(word, UNKNOWN) for word in post] or [UNKNOWN]) for post in split(texts)]
+
+
+@dataclass
+class WordModel(NeuralModel):
+    name: str = ""
+    vocabulary: list[str] = field(default_factory=list)
+
+    @classmethod
+    def fresh(cls, name: str, data: TrainingSet, settings: WordSettings) -> Self:
+        counts = Counter(itertools.chain.from_iterable(post[: settings.max_length] for post in _warm_split(data.texts)))
+        vectors = read_vectors(settings.embeddings, frozenset(counts)) if settings.embeddings else {}
+        # Words seen once are left unknown, which also teaches the network what to make of unknown words.
+        vocabulary = [word for word, n in counts.most_common() if n > 1 or word in vectors][: settings.vocab_size]
+        torch.manual_seed(data.seed)
+        width = len(next(iter(vectors.values()))) if vectors else settings.embedding_size
+        table = torch.randn(len(vocabulary) + 1, width) * INITIAL_SPREAD
+        for place, word in enumerate(vocabulary, 1):
+            if word in vectors:
+                table[place] = torch.from_numpy(vectors[word])
+        network = NETWORKS[name](table, data.targets.shape[1], settings.dropout)
+        return cls(network, _numbering(vocabulary, _warm_split), settings.max_length, name=name, vocabulary=vocabulary)
+
+    @classmethod
+    def fit(cls, name: str, data: TrainingSet, settings: WordSettings) -> Self:
+        self = cls.fresh(name, data, settings)
+        self.curve = train(self.network, self.framed(self.tokenise(data.texts)), data, settings, self.predict)
+        return self
+
+    def save(self, folder: Path) -> None:
+        saved = {"network": self.name, "max_length": self.max_length, "vocabulary": self.vocabulary}
+        (folder / "words.json").write_text(json.dumps(saved))
+        save_file({key: x.cpu().clone() for key, x in self.network.state_dict().items()}, folder / "model.safetensors")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        saved, state = json.loads((folder / "words.json").read_text()), load_file(folder / "model.safetensors")
+        name, vocabulary = saved["network"], saved["vocabulary"]
+        network = NETWORKS[name](state["table"], len(state["head.bias"]), 0.0)
+        network.load_state_dict(state)
+        return cls(
+            network.to(device()), _numbering(vocabulary, _split), saved["max_length"], name=name, vocabulary=vocabulary
+        )
