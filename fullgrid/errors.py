@@ -1,7 +1,10 @@
 """The errors that reach users as one message, without a traceback."""
 
+import contextlib
 import difflib
-from collections.abc import Iterable
+import importlib
+from collections.abc import Iterable, Iterator
+from types import ModuleType
 
 
 class InputError(ValueError):
@@ -28,3 +31,20 @@ def listed(names: Iterable[object], most: int = 40, width: int = 80) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def optional_module(name: str, extra: str) -> ModuleType:
+    """A library that only one feature needs. Raises InputError, saying how to install it, if it is missing."""
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        raise InputError(f"this needs fullgrid's `{extra}` extra; install it with: pip install {name}") from None
+
+
+@contextlib.contextmanager
+def about(field: str) -> Iterator[None]:
+    """Start any error with the field of the sweep file that it is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{field}: {error}") from None

@@ -2,17 +2,19 @@
 
 import hashlib
 import json
-from typing import Any, Literal, NamedTuple
+import math
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
-FORMAT = 1
-"""The version of the results folder's layout."""
+FORMAT = 2
+"""The version of the results folder's layout, and of a model folder's."""
 METHOD = 1
-"""Part of every id. Raise it with any change that alters what a built-in step computes."""
+"""Part of every id, and raised only by a change to what every run computes. Narrower ones go in `revisions.py`."""
 
-Part = Literal["validation", "test"]
-PARTS: tuple[Part, ...] = ("validation", "test")
+Score = Annotated[float, BeforeValidator(lambda value: math.nan if value is None else value)]
+"""JSON has null for NaN."""
 
 
 def digest(*content: Any) -> str:
@@ -42,9 +44,13 @@ class Recipe(BaseModel):
     balancing: list[str]
     cleaning: list[str]
 
-    def id(self, corpus: str) -> str:
-        augmentation = [step.key for step in self.augmentation]
-        return digest(METHOD, corpus, self.dataset.key, self.model.key, augmentation, self.balancing, self.cleaning)
+    @property
+    def stops_early(self) -> bool:
+        return bool(self.model.options.get("patience"))
+
+    def id(self, corpus: str, revisions: Sequence[str] = ()) -> str:
+        steps = self.dataset.key, self.model.key, [step.key for step in self.augmentation]
+        return digest(METHOD, corpus, *steps, self.balancing, self.cleaning, *revisions)
 
 
 class Cell(BaseModel):
@@ -52,7 +58,10 @@ class Cell(BaseModel):
     levels: list[dict[str, str]]
     """A level per factor. More than one entry means that several cells of the grid resolve to this recipe."""
     recipe: Recipe
+    revisions: list[str] = Field(default_factory=list)
+    """The changes of method since format 1 that alter this cell's runs."""
     train_size: int
+    """With folds, that of the first."""
     work: float
     """A rough count of a run's floating-point operations, to order runs and to scale timings."""
     memory: int
@@ -83,27 +92,52 @@ class Tuned(BaseModel):
     settings: dict[str, Any]
 
 
+class Design(BaseModel):
+    """How the corpus is split: into `folds`, or with one `validation` part."""
+
+    folds: int | None = None
+    validation: float | None = None
+    test: float = 0.1
+    seed: int = 0
+
+
+class FurtherTest(BaseModel):
+    """A set of posts from elsewhere, on which runs are scored but which is no part of their ids."""
+
+    key: str
+    """A digest of its posts and labels."""
+    size: int
+    credit: str | None = None
+    repeats: int = 0
+    """How many training posts have the text of one of its posts."""
+
+
 class Manifest(BaseModel):
     """The sweep last run into a folder, resolved."""
 
     format: int = FORMAT
     corpus: str
+    """A digest of the corpus and its split, as run ids hash it."""
+    posts: str
+    """The name of the stored posts, which also covers their groups and annotators and the further tests."""
     credit: str | None = None
     classes: list[str]
-    split_seed: int
+    design: Design
+    tests: dict[str, FurtherTest] = Field(default_factory=dict)
     factors: dict[str, list[str]]
     cells: list[Cell]
     seeds: int
     metric: str
     race: bool = False
-    assets: dict[str, ModelFiles] = Field(default_factory=dict)
+    model_files: dict[str, ModelFiles] = Field(default_factory=dict)
     """By the reference that stands for each in a recipe's options."""
     pins: dict[str, ModelFiles] = Field(default_factory=dict)
     """Every hub model that this folder has met, by name."""
     tuned: list[Tuned] = Field(default_factory=list)
 
     def credited(self, text: str) -> str:
-        return f"{text} Data: {self.credit}." if self.credit else text
+        credits = "; ".join(filter(None, [self.credit, *(test.credit for test in self.tests.values())]))
+        return f"{text} Data: {credits}." if credits else text
 
     def name(self, cell: Cell) -> str:
         """A cell's name, as commands take it: its levels of the factors that vary."""
@@ -115,6 +149,7 @@ class Run(BaseModel):
     run_id: str
     cell: str
     seed: int
+    fold: int | None = None
     recipe: Recipe
     status: Literal["done", "failed"]
     error: str | None = None
@@ -123,7 +158,10 @@ class Run(BaseModel):
     train_size: int = 0
     work: float = 0.0
     seconds: float = 0.0
-    metrics: dict[Part, dict[str, float]] = Field(default_factory=dict)
+    tests: dict[str, FurtherTest] = Field(default_factory=dict)
+    """The further tests that it was scored on, in the order of its predictions."""
+    metrics: dict[str, dict[str, Score]] = Field(default_factory=dict)
+    """By set and metric, for speed. One that is not here is computed from the probabilities."""
     curve: list[float] = Field(default_factory=list)
     """The training loss, averaged over equal stretches of the run."""
     device: str = ""
@@ -149,9 +187,13 @@ DESCRIPTION = "fullgrid_model.json"
 class Description(BaseModel):
     """What a model folder says about itself, beside the files that its family saves."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     classes: list[str]
     largest: str
     rarest: str
+    ties: list[str]
+    """The classes in the order in which they win a tied vote."""
     recipe: Recipe
     seed: int
+    files: list[str]
+    """What `export` wrote, and so may replace."""

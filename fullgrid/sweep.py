@@ -1,6 +1,7 @@
 """The sweep file: its schema, and reading it."""
 
 import math
+import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -15,10 +16,12 @@ from pydantic import (
     model_validator,
 )
 from ruamel.yaml import YAML, YAMLError
-from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.constructor import DuplicateKeyError, SafeConstructor
+from ruamel.yaml.nodes import MappingNode, ScalarNode
 
 from fullgrid.data_block import Data
-from fullgrid.errors import InputError
+from fullgrid.errors import InputError, short
+from fullgrid.records import Design
 from fullgrid.validation import Names, Setting, Strict, as_list, as_setting, explained, validated
 
 MAX_CELLS = 20_000
@@ -26,16 +29,29 @@ MAX_RUNS = 200_000
 MAX_FILE_BYTES = 1_000_000
 
 
-class Split(Strict):
-    validation: float = Field(0.1, gt=0, lt=1)
+class SplitBlock(Strict):
+    """Folds, or one fixed validation part. With neither named, see `design`."""
+
+    folds: int | None = Field(None, ge=2, le=100)
+    validation: float | None = Field(None, gt=0, lt=1)
     test: float = Field(0.1, gt=0, lt=1)
     seed: int = Field(0, ge=0)
 
     @model_validator(mode="after")
     def _leaves_training_posts(self) -> Self:
-        if self.validation + self.test >= 1:
+        if self.folds and self.validation:
+            raise ValueError("takes `folds` or `validation`, not both")
+        if (self.validation or 0) + self.test >= 1:
             raise ValueError("validation and test together must be less than 1")
         return self
+
+    def design(self, official_validation: bool, pinned: Design | None) -> Design:
+        """What the sweep leaves open goes to the corpus's own validation part, then to the results folder's design."""
+        folds, validation = self.folds, self.validation
+        if not folds and not validation:
+            usual = Design(validation=0.1) if official_validation else pinned or Design(validation=0.1)
+            folds, validation = usual.folds, usual.validation
+        return Design(folds=folds, validation=validation, test=self.test, seed=self.seed)
 
 
 class Resources(Strict):
@@ -131,11 +147,27 @@ class Tune(Strict):
     """How many of the leading cells to tune, or their names."""
 
 
+class _AsTyped(SafeConstructor):
+    """Dates stay text, and so do the labels under `map`, where `1.10` is not `1.1`."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        for key, labels in node.value if isinstance(node, MappingNode) else []:
+            if key.value == "map" and isinstance(labels, MappingNode):
+                for label in (each for pair in labels.value for each in pair):
+                    if isinstance(label, ScalarNode) and label.tag.endswith((":int", ":float")):
+                        label.tag = "tag:yaml.org,2002:str"
+        return super().construct_mapping(node, deep)
+
+
+_AsTyped.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+
+
 class Sweep(Strict):
     """A corpus, a grid and its seeds. Takes the keys of a sweep file; `data` or its `path` may be a DataFrame."""
 
     data: Data
-    split: Split = Split()
+    tests: dict[str, Data] = Field(default_factory=dict)
+    split: SplitBlock = SplitBlock()
     grid: Grid
     training: dict[str, Setting] = Field(default_factory=dict)
     seeds: int = Field(10, ge=1)
@@ -154,6 +186,18 @@ class Sweep(Strict):
     @classmethod
     def _bare_source(cls, given: Any) -> Any:
         return given if isinstance(given, Data) or type(given) is dict else {"path": given}
+
+    @field_validator("tests", mode="before")
+    @classmethod
+    def _named_sources(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        for name in map(str, given):
+            if not re.fullmatch(r"\w[\w.-]{0,63}", name) or name.casefold() in ("train", "validation", "test"):
+                raise ValueError(f"name a set by one word other than train, validation and test, not {short(name)!r}")
+        if len({str(name).casefold() for name in given}) < len(given):
+            raise ValueError("two names differ only in case")
+        return {name: cls._bare_source(block) for name, block in given.items()}
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
@@ -176,13 +220,17 @@ class Sweep(Strict):
         try:
             if path.stat().st_size > MAX_FILE_BYTES:
                 raise InputError(f"{path} is over {MAX_FILE_BYTES:,} bytes, too large for a sweep file")
-            given = YAML(typ="safe", pure=True).load(path.read_bytes())
+            yaml = YAML(typ="safe", pure=True)
+            yaml.Constructor = _AsTyped
+            given = yaml.load(path.read_bytes())
         except OSError as error:
             raise InputError(f"cannot read the sweep file {path}: {error.strerror}") from None
         except DuplicateKeyError as error:
             key = error.problem.split(" with value")[0].removeprefix("found duplicate key ")
             raise InputError(f"{path}, line {error.problem_mark.line + 1}: the key {key} is repeated") from None
-        except (YAMLError, RecursionError) as error:
+        except InputError:
+            raise
+        except (YAMLError, RecursionError, ValueError, TypeError) as error:
             raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
         if not isinstance(given, dict):
             raise InputError(f"{path} is not a sweep file, which has the keys `data` and `grid`; try `fullgrid init`")

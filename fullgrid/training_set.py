@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fullgrid.scoring.labels import majority_labels
+
 Predict = Callable[[list[str]], np.ndarray]
 
 
@@ -21,11 +23,13 @@ class TrainingSet:
     seed: int
     check: Callable[[Predict], float] | None = None
     """Scores a model on training posts that were set aside, higher being better. Call it after each epoch."""
-    cuda_graphs: bool = False
-    """Whether the sweep asks for steps to be replayed as CUDA graphs."""
+    cuda_graphs: bool | None = None
+    """Whether steps are replayed as CUDA graphs. None leaves it to a trial on the GPU."""
     progress: Callable[[float], None] = lambda share: None
     """Takes the share of training that is done, for the display. It is cheap enough to call at every step."""
+    ties: np.ndarray | None = None
+    """The classes in the order in which they win a tie between soft targets."""
 
     @property
     def labels(self) -> np.ndarray:
-        return self.targets.argmax(axis=1)
+        return majority_labels(self.targets, self.ties)

@@ -7,7 +7,8 @@ import pytest
 
 import fullgrid
 from fullgrid.store import Store
-from tests.support import cli, scores, simulate
+from tests.simulated import simulate
+from tests.support import cli, scores
 
 
 @pytest.fixture
@@ -27,7 +28,7 @@ def test_the_summary_is_disposable_and_the_folder_can_move(folder, tmp_path):
 def test_no_flipped_byte_changes_a_score_or_a_probability_unnoticed(folder):
     file = sorted((folder / "runs").iterdir())[0]
     content, store = file.read_bytes(), Store(folder)
-    truth, probabilities = store.refresh()[file.stem], store.probabilities(file.stem, ["no", "yes"])
+    truth, probabilities = store.refresh()[file.stem], store.probabilities(file.stem)
     (folder / "summary.parquet").unlink()
     noticed = 0
     for place in np.random.default_rng(0).choice(len(content), 150, replace=False):
@@ -35,7 +36,7 @@ def test_no_flipped_byte_changes_a_score_or_a_probability_unnoticed(folder):
         store = Store(folder)
         if stored := store.refresh().get(file.stem):
             assert (stored.run, stored.predicted.tolist()) == (truth.run, truth.predicted.tolist())
-            assert (store.probabilities(file.stem, ["no", "yes"]) == probabilities).all()
+            assert (store.probabilities(file.stem) == probabilities).all()
         else:
             noticed += 1
             assert store.damaged == [str(file)]

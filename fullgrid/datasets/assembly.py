@@ -5,54 +5,65 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fullgrid.datasets.corpus import SplitCorpus
-from fullgrid.datasets.variants import Votes, targets_of
-from fullgrid.errors import InputError
+from fullgrid.datasets.corpus import Corpus
+from fullgrid.datasets.variants import Votes, check_variant, targets_of
 from fullgrid.records import Step
+from fullgrid.scoring.split import Split
 
 BALANCING = ("weights", "oversample")
 
 
 class Selection(NamedTuple):
-    """The texts that a cell trains on, before oversampling."""
+    """The texts that a run trains on, before oversampling."""
 
     places: np.ndarray
     """Positions in the corpus's posts followed by each augmentation's copies."""
     targets: np.ndarray
-    labels: np.ndarray
 
 
-def variant_targets(corpus: SplitCorpus, variant: Step) -> np.ndarray:
-    """Targets for every post of the corpus. The variant sees training posts alone; the others get zeros."""
-    train = corpus.rows("train")
-    votes = Votes(corpus.texts[train].tolist(), corpus.votes[train], corpus.labels[train], corpus.classes)
-    targets = np.zeros(corpus.votes.shape, np.float32)
-    targets[train] = targets_of(variant.name, variant.options, votes)
-    for c in np.flatnonzero(~targets.any(axis=0)):
-        raise InputError(f"the dataset {variant.name!r} leaves no training post in the class {corpus.classes[c]!r}")
+def variant_targets(corpus: Corpus, split: Split, variant: Step, fold: int | None) -> np.ndarray:
+    """Targets for every post of the corpus. The variant sees a run's training posts alone; the others get zeros.
+
+    It is checked on all `train` posts, since one fold may well hold all that it keeps of a rare class.
+    """
+    training = np.zeros(len(corpus.ids), bool)
+    training[split.training(fold)] = True
+    votes, targets = Votes.of(corpus.only(training)), np.zeros(corpus.votes.shape, np.float32)
+    targets[training] = targets_of(variant.name, variant.options, votes)
+    if fold is None:
+        check_variant(variant.name, targets, votes)
     return targets
 
 
-def select(corpus: SplitCorpus, targets: np.ndarray, copied: Sequence[np.ndarray], set_aside: bool) -> Selection:
-    """`copied` gives, for each augmentation, the post that each copy is of."""
+def select(
+    targets: np.ndarray, copied: Sequence[np.ndarray], held_out: np.ndarray, twins: np.ndarray | None
+) -> Selection:
+    """`copied` gives, for each augmentation, the post that each copy is of. `held_out` rows are never trained on.
+
+    `twins` numbers the posts and copies by their cleaned text, with -1 for none. A post that cleaning makes the twin
+    of a held-out one is left out, and such a copy falls back to its post.
+    """
     origins = np.concatenate([np.arange(len(targets)), *copied])
-    kept = targets.any(axis=1) & ~(corpus.aside & set_aside)
-    places = np.flatnonzero(kept[origins])
-    chosen, majority = targets[origins[places]], corpus.labels[origins[places]]
-    # Where soft targets tie, a post counts towards its majority label, as everywhere else.
-    labels = np.where(chosen[np.arange(len(chosen)), majority] == chosen.max(axis=1), majority, chosen.argmax(axis=1))
-    for c in np.flatnonzero(np.bincount(labels, minlength=len(corpus.classes)) == 0):
-        reason = " once a slice is set aside for early stopping or tuning" if set_aside else ""
-        raise InputError(f"no training post is left in the class {corpus.classes[c]!r}{reason}")
-    return Selection(places, chosen, labels)
+    kept = targets @ np.ones(targets.shape[1], np.float32) > 0
+    kept[held_out] = False
+    places = np.arange(len(origins))
+    if twins is not None:
+        taken = np.zeros(twins.max() + 2, bool)
+        taken[twins[held_out]], taken[-1] = True, False
+        kept &= ~taken[twins[: len(targets)]]
+        places = np.where(taken[twins], origins, places)
+    places = places[kept[origins]]
+    return Selection(places, targets.take(origins[places], axis=0))
 
 
-def balance(labels: np.ndarray, balancing: Sequence[str], seed: int) -> tuple[np.ndarray, np.ndarray]:
+def balance(labels: np.ndarray, n_classes: int, balancing: Sequence[str], seed: int) -> tuple[np.ndarray, np.ndarray]:
     """The rows of one epoch, and each class's loss weight. Weights are counted before oversampling."""
-    sizes = np.bincount(labels)
-    weights = len(labels) / (len(sizes) * sizes) if "weights" in balancing else np.ones(len(sizes))
+    sizes = np.bincount(labels, minlength=n_classes)
+    weights = np.ones(n_classes)
+    if "weights" in balancing:
+        weights[sizes > 0] = len(labels) / (np.count_nonzero(sizes) * sizes[sizes > 0])
     rows = [np.arange(len(labels))]
     if "oversample" in balancing:
         rng = np.random.default_rng([seed, 1])
-        rows += [rng.choice(np.flatnonzero(labels == c), sizes.max() - size) for c, size in enumerate(sizes)]
+        rows += [rng.choice(np.flatnonzero(labels == c), sizes.max() - sizes[c]) for c in np.flatnonzero(sizes)]
     return np.concatenate(rows), weights.astype(np.float32)

@@ -1,21 +1,14 @@
-"""A corpus: texts, a posts × classes matrix of votes, and the part that each post belongs to."""
+"""A corpus: texts, and votes in long form. It knows nothing of the split."""
 
-import hashlib
-import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pyarrow as pa
 
-from fullgrid.records import PARTS, digest
+from fullgrid.scoring.labels import majority_labels, rarest_first
 
-
-def majority_labels(votes: np.ndarray) -> np.ndarray:
-    """Each post's most-voted class. A tie goes to the class with fewer votes in the corpus."""
-    rarest_first = np.argsort(votes.sum(axis=0), kind="stable")
-    return rarest_first[votes[:, rarest_first].argmax(axis=1)]
+_PER_POST = ("ids", "texts", "groups", "parts", "gold")
 
 
 @dataclass(frozen=True)
@@ -28,6 +21,12 @@ class Ballots:
     label: np.ndarray
     count: np.ndarray
     """Whole numbers, or shares of one vote where a corpus gives shares alone."""
+
+    @classmethod
+    def anonymous(cls, votes: np.ndarray) -> Self:
+        """From a posts × classes matrix."""
+        post, label = np.nonzero(votes)
+        return cls(post, np.full(len(post), -1), label, votes[post, label])
 
 
 @dataclass(frozen=True)
@@ -44,6 +43,10 @@ class Corpus:
     gold: np.ndarray
     """Each post's published label as a position in `classes`, or -1."""
     credit: str | None = None
+    tie_order: np.ndarray | None = None
+    """The `ties` of the corpus that this one was taken from."""
+    sources: dict[str, str] = field(default_factory=dict)
+    """The file of each part, for messages."""
 
     @cached_property
     def votes(self) -> np.ndarray:
@@ -53,59 +56,41 @@ class Corpus:
         return votes
 
     @cached_property
+    def ties(self) -> np.ndarray:
+        """The classes in the order in which they win a tie: fewest votes first."""
+        return rarest_first(self.votes) if self.tie_order is None else self.tie_order
+
+    @cached_property
+    def majority(self) -> np.ndarray:
+        return majority_labels(self.votes, self.ties)
+
+    @cached_property
     def labels(self) -> np.ndarray:
         """What posts are scored against: the published label, or else the majority's."""
-        return np.where(self.gold >= 0, self.gold, majority_labels(self.votes))
+        return np.where(self.gold >= 0, self.gold, self.majority)
 
+    @property
+    def tied(self) -> np.ndarray:
+        """Marks the posts whose label the tie rule chose."""
+        return ((self.votes == self.votes.max(axis=1, keepdims=True)).sum(axis=1) > 1) & (self.gold < 0)
 
-@dataclass(frozen=True)
-class SplitCorpus:
-    classes: list[str]
-    ids: np.ndarray
-    texts: np.ndarray
-    votes: np.ndarray
-    labels: np.ndarray
-    """Majority labels, as positions in `classes`."""
-    parts: np.ndarray
-    """`train`, `validation` or `test`."""
-    aside: np.ndarray
-    """Marks the slice of training posts on which early stopping and tuning score a model."""
+    def only(self, keep: np.ndarray) -> Self:
+        """The posts that a mask keeps, with their labels as they were."""
+        post, *others = (column[keep[self.ballots.post]] for column in vars(self.ballots).values())
+        columns = {name: getattr(self, name)[keep] for name in _PER_POST}
+        return replace(self, ballots=Ballots(keep.cumsum()[post] - 1, *others), tie_order=self.ties, **columns)
 
-    def rows(self, part: str) -> np.ndarray:
-        return np.flatnonzero(self.parts == part)
+    def in_classes(self, classes: list[str], places: np.ndarray, ties: np.ndarray) -> Self:
+        """The same posts under another corpus's classes and tie rule. `places` says where each of ours is there."""
+        ballots = replace(self.ballots, label=places[self.ballots.label])
+        gold = np.where(self.gold >= 0, places[self.gold], -1)
+        return replace(self, classes=classes, ballots=ballots, gold=gold, tie_order=ties)
 
-    @cached_property
-    def held_out(self) -> np.ndarray:
-        """The validation posts, then the test posts: the order of every run's predictions."""
-        return np.concatenate([self.rows(part) for part in PARTS])
-
-    @cached_property
-    def largest(self) -> int:
-        """The class with most training posts."""
-        return int(np.bincount(self.labels[self.rows("train")]).argmax())
-
-    @cached_property
-    def key(self) -> str:
-        """A digest of the content and the split."""
-        numbers = b"".join(np.ascontiguousarray(x, "<i8").tobytes() for x in (self.votes, self.labels, self.aside))
-        texts = (column.tolist() for column in (self.ids, self.texts, self.parts))
-        return digest(self.classes, *texts, hashlib.sha256(numbers).hexdigest())
-
-    def to_table(self) -> pa.Table:
-        columns = {
-            "part": pa.array(self.parts, pa.string()),
-            "id": pa.array(self.ids, pa.string()),
-            "label": pa.array(self.classes).take(self.labels),
-            "text": pa.array(self.texts, pa.large_string()),
-            "aside": self.aside,
-            **{f"votes_{name}": self.votes[:, c] for c, name in enumerate(self.classes)},
-        }
-        return pa.table(columns, metadata={"classes": json.dumps(self.classes)})
-
-    @classmethod
-    def from_table(cls, table: pa.Table) -> Self:
-        classes = json.loads(table.schema.metadata[b"classes"])
-        column = {name: table[name].to_numpy() for name in table.column_names}
-        votes = np.stack([column[f"votes_{name}"] for name in classes], axis=1)
-        labels = np.array([classes.index(label) for label in column["label"]])
-        return cls(classes, column["id"], column["text"], votes, labels, column["part"], column["aside"])
+    def followed_by(self, other: "Corpus") -> Self:
+        """With the posts of a corpus in the same classes after these. Its annotators are not kept."""
+        added = Ballots.anonymous(other.votes)
+        pairs = zip(
+            vars(self.ballots).values(), vars(replace(added, post=added.post + len(self.ids))).values(), strict=True
+        )
+        columns = {name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _PER_POST}
+        return replace(self, ballots=Ballots(*map(np.concatenate, pairs)), tie_order=self.ties, **columns)

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field
 
+from fullgrid.datasets.corpus import Ballots, Corpus
 from fullgrid.errors import InputError
 from fullgrid.registry import Entry, Function, Registry, options_of
+from fullgrid.scoring.labels import SingleLabel
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,17 @@ class Votes:
     labels: np.ndarray
     """Majority labels, as positions in `classes`."""
     classes: list[str]
+    ballots: Ballots | None = None
+    """The same votes one by one, with their annotators."""
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> Self:
+        return cls(corpus.texts.tolist(), corpus.votes, corpus.majority, corpus.classes, corpus.ballots)
+
+    @property
+    def several(self) -> bool:
+        """Whether any post has more than one vote."""
+        return bool((self.counts.sum(axis=1) > 1).any() or not self.unanimous.all())
 
     @property
     def shares(self) -> np.ndarray:
@@ -53,17 +66,21 @@ def register_variant(name: str, *, needs_votes: bool = True) -> Callable[[Functi
     return register
 
 
-def targets_of(name: str, options: dict[str, Any], votes: Votes) -> np.ndarray:
-    """A variant's targets: posts × classes, zero for the posts that it leaves out."""
-    variant = VARIANTS[name]
-    if variant.needs_votes and votes.counts.sum(axis=1).max() < 2:
+def check_variant(name: str, targets: np.ndarray, votes: Votes) -> None:
+    if VARIANTS[name].needs_votes and not votes.several:
         raise InputError(
             f"the dataset {name!r} needs several votes per post, but this corpus has one label for each. "
             "If rows are votes, name the column that says which post they are about in data.id"
         )
-    result = np.asarray(variant.function(votes, **options))
+    for c in np.flatnonzero(~targets.any(axis=0)):
+        raise InputError(f"the dataset {name!r} leaves no training post in the class {votes.classes[c]!r}")
+
+
+def targets_of(name: str, options: dict[str, Any], votes: Votes) -> np.ndarray:
+    """A variant's targets: posts × classes, zero for the posts that it leaves out."""
+    result = np.asarray(VARIANTS[name].function(votes, **options))
     if result.dtype == bool and result.shape == votes.labels.shape:
-        result = np.eye(len(votes.classes), dtype=bool)[votes.labels] & result[:, None]
+        result = SingleLabel.targets(votes.labels, len(votes.classes)) * result[:, None]
     if result.shape != votes.counts.shape or not (result >= 0).all():
         raise InputError(f"the dataset {name!r} must return a mask of posts or a posts × classes matrix of shares")
     return result.astype(np.float32)

@@ -1,10 +1,17 @@
-"""Classification metrics, equal to scikit-learn's, over any number of runs and resamples at once."""
+"""The registry of metrics. Each equals scikit-learn's over the classes that a set has, and is NaN where undefined."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+
+from fullgrid.errors import unknown
+from fullgrid.scoring.labels import SingleLabel
+
+ECE_BINS = 15
 
 
 class Counts(NamedTuple):
@@ -15,19 +22,159 @@ class Counts(NamedTuple):
     actual: np.ndarray
 
 
+def count(labels: np.ndarray, predicted: np.ndarray, n_classes: int) -> Counts:
+    return Counts(*(np.bincount(x, minlength=n_classes) for x in (labels[labels == predicted], predicted, labels)))
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What a model said about a set of posts, beside what their annotators said."""
+
+    scheme: SingleLabel
+    labels: np.ndarray
+    votes: np.ndarray
+    probabilities: np.ndarray
+
+    @cached_property
+    def predicted(self) -> np.ndarray:
+        return self.scheme.decide(self.probabilities)
+
+    @cached_property
+    def counts(self) -> Counts:
+        return count(self.labels, self.predicted, len(self.scheme.classes))
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        return self.votes / self.votes.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class Metric:
+    """It has one of the two functions. Those of counts need no probabilities, and take many runs at once."""
+
+    of_counts: Callable[[Counts], np.ndarray] | None = None
+    of_answers: Callable[[Answers, np.ndarray], np.ndarray] | None = None
+    """Also takes posts × resamples weights, and gives a value for each resample."""
+    lower_is_better: bool = False
+    percent: bool = True
+    """Whether people read it × 100."""
+    numeric: bool = False
+    """Whether it needs classes that are numbers."""
+
+    @property
+    def sign(self) -> int:
+        return -1 if self.lower_is_better else 1
+
+    def __call__(self, answers: Answers) -> float:
+        if not len(answers.labels):
+            return np.nan
+        if self.of_answers:
+            return float(self.of_answers(answers, np.ones((len(answers.labels), 1)))[0])
+        assert self.of_counts
+        return float(self.of_counts(answers.counts))
+
+
 def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
     return top / np.where(bottom == 0, 1, bottom)
 
 
-def _macro(values: np.ndarray, counts: Counts) -> np.ndarray:
-    return values.sum(0) / (counts.actual + counts.predicted > 0).sum(0)
+def _if_two_classes(values: np.ndarray, counts: Counts) -> np.ndarray:
+    return np.where((counts.actual > 0).sum(0) > 1, values, np.nan)
+
+
+def _macro(measure: str) -> Metric:
+    def mean(counts: Counts) -> np.ndarray:
+        return _if_two_classes(PER_CLASS[measure](counts).sum(0) / (counts.actual > 0).sum(0), counts)
+
+    return Metric(mean)
+
+
+def _of_class(measure: str, c: int) -> Metric:
+    def value(counts: Counts) -> np.ndarray:
+        own = Counts(*(each[c] for each in counts))
+        return np.where(own.actual > 0, PER_CLASS[measure](own), np.nan)
+
+    return Metric(value)
+
+
+def _accuracy(counts: Counts) -> np.ndarray:
+    return counts.correct.sum(0) / counts.actual.sum(0)
 
 
 def _mcc(counts: Counts) -> np.ndarray:
     correct, predicted, actual = (np.asarray(count, np.float64) for count in counts)
     total = actual.sum(0)
     spread = (total**2 - (predicted**2).sum(0)) * (total**2 - (actual**2).sum(0))
-    return _ratio(correct.sum(0) * total - (predicted * actual).sum(0), np.sqrt(spread))
+    return _if_two_classes(_ratio(correct.sum(0) * total - (predicted * actual).sum(0), np.sqrt(spread)), counts)
+
+
+def _binned(bins: np.ndarray, size: int, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Bins × resamples: the weighted sum of the values in each."""
+    if weights.shape[1] == 1:
+        return np.bincount(bins, values * weights[:, 0], size)[:, None]
+    return sparse.csr_array((values.astype(weights.dtype), (bins, np.arange(len(bins)))), (size, len(bins))) @ weights
+
+
+def _ranked(area: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]) -> Metric:
+    """With two classes the rarer one in training is positive; with more, the mean of each against the rest."""
+
+    def one_against_rest(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        # Only the positives' scores matter as thresholds, so posts fall into three bins per threshold:
+        # negatives just above it, negatives tied with it, and positives.
+        thresholds = np.unique(-scores[positive])
+        place = np.searchsorted(thresholds, -scores)
+        tied = thresholds[np.minimum(place, len(thresholds) - 1)] == -scores
+        binned = _binned(3 * place + tied + positive, 3 * len(thresholds) + 3, np.ones(len(scores)), weights)
+        above, level, hits = (binned[kind::3].astype(np.float64) for kind in range(3))
+        return area(hits, level, (above + level).cumsum(0))
+
+    def mean(answers: Answers, weights: np.ndarray) -> np.ndarray:
+        present = np.flatnonzero(answers.counts.actual).tolist()
+        if len(present) < 2:
+            return np.full(weights.shape[1], np.nan)
+        positives = [answers.scheme.rarest] if len(answers.scheme.classes) == 2 else present
+        areas = [one_against_rest(answers.labels == c, answers.probabilities[:, c], weights) for c in positives]
+        return np.mean(areas, axis=0)
+
+    return Metric(of_answers=mean)
+
+
+def _average_precision(hits: np.ndarray, tied: np.ndarray, false_alarms: np.ndarray) -> np.ndarray:
+    found = hits.cumsum(0)
+    return _ratio((hits * _ratio(found, found + false_alarms)).sum(0), found[-1])
+
+
+def _roc_auc(hits: np.ndarray, tied: np.ndarray, false_alarms: np.ndarray) -> np.ndarray:
+    return _ratio((hits * (false_alarms[-1] - false_alarms + tied / 2)).sum(0), hits.sum(0) * false_alarms[-1])
+
+
+def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return values.astype(weights.dtype) @ weights / weights.sum(0)
+
+
+def _loss(per_post: Callable[[Answers], np.ndarray], numeric: bool = False) -> Metric:
+    return Metric(None, lambda answers, weights: _mean(per_post(answers), weights), True, False, numeric)
+
+
+def _numbers(answers: Answers) -> tuple[np.ndarray, np.ndarray]:
+    values = np.asarray(answers.scheme.values)
+    return values[answers.labels], values[answers.predicted]
+
+
+def _qwk(answers: Answers, weights: np.ndarray) -> np.ndarray:
+    """As in scikit-learn, the distance between two classes is that of their places in numeric order."""
+    places = np.asarray(answers.scheme.values).argsort().argsort()
+    truth, said = places[answers.labels], places[answers.predicted]
+    by_chance = _mean(truth**2 + said**2, weights) - 2 * _mean(truth, weights) * _mean(said, weights)
+    return np.where(by_chance > 1e-9, 1 - _ratio(_mean((truth - said) ** 2, weights), by_chance), np.nan)
+
+
+def _ece(answers: Answers, weights: np.ndarray) -> np.ndarray:
+    """Bins of equally many posts by their top probability. Posts with the same probability share a bin."""
+    top = answers.probabilities[np.arange(len(answers.labels)), answers.predicted]
+    bins = np.searchsorted(np.sort(top)[np.arange(ECE_BINS) * len(top) // ECE_BINS], top, side="right") - 1
+    gaps = _binned(bins, ECE_BINS, top - (answers.predicted == answers.labels), weights)
+    return np.abs(gaps).sum(0) / weights.sum(0)
 
 
 PER_CLASS: dict[str, Callable[[Counts], np.ndarray]] = {
@@ -35,72 +182,38 @@ PER_CLASS: dict[str, Callable[[Counts], np.ndarray]] = {
     "recall": lambda counts: _ratio(counts.correct, counts.actual),
     "f1": lambda counts: _ratio(2 * counts.correct, counts.predicted + counts.actual),
 }
-OVERALL: dict[str, Callable[[Counts], np.ndarray]] = {
-    "accuracy": lambda counts: counts.correct.sum(0) / counts.actual.sum(0),
-    "macro_f1": lambda counts: _macro(PER_CLASS["f1"](counts), counts),
-    "weighted_f1": lambda counts: (PER_CLASS["f1"](counts) * counts.actual).sum(0) / counts.actual.sum(0),
-    "mcc": _mcc,
-    "macro_precision": lambda counts: _macro(PER_CLASS["precision"](counts), counts),
-    "macro_recall": lambda counts: _macro(PER_CLASS["recall"](counts), counts),
+METRICS: dict[str, Metric] = {
+    "accuracy": Metric(_accuracy),
+    "macro_f1": _macro("f1"),
+    "weighted_f1": Metric(lambda counts: (PER_CLASS["f1"](counts) * counts.actual).sum(0) / counts.actual.sum(0)),
+    "micro_f1": Metric(_accuracy),  # With one label a post, the two are the same.
+    "mcc": Metric(_mcc),
+    "macro_precision": _macro("precision"),
+    "macro_recall": _macro("recall"),
+    "average_precision": _ranked(_average_precision),
+    "roc_auc": _ranked(_roc_auc),
+    "cross_entropy": _loss(lambda a: -np.einsum("pc,pc->p", a.shares, np.log(np.maximum(a.probabilities, 1e-12)))),
+    "brier": _loss(lambda answers: np.square(answers.probabilities - answers.shares).sum(axis=1)),
+    "ece": Metric(of_answers=_ece, lower_is_better=True, percent=False),
+    "mae": _loss(lambda answers: np.abs(np.subtract(*_numbers(answers))), numeric=True),
+    "qwk": Metric(of_answers=_qwk, numeric=True),
 }
-THRESHOLD_FREE = ("average_precision", "roc_auc")
 
 
-def metric_names(classes: Sequence[str]) -> list[str]:
-    return [*OVERALL, *THRESHOLD_FREE, *(f"{measure}_{name}" for name in classes for measure in PER_CLASS)]
+def metrics_of(scheme: SingleLabel) -> dict[str, Metric]:
+    """Every metric that these classes have, by name."""
+    overall = {name: metric for name, metric in METRICS.items() if scheme.values is not None or not metric.numeric}
+    return overall | {f"{m}_{name}": _of_class(m, c) for c, name in enumerate(scheme.classes) for m in PER_CLASS}
 
 
-def from_counts(metric: str, counts: Counts, classes: Sequence[str]) -> np.ndarray:
-    if metric in OVERALL:
-        return OVERALL[metric](counts)
-    measure, name = metric.split("_", 1)
-    return PER_CLASS[measure](Counts(*(count[classes.index(name)] for count in counts)))
+def metric_named(name: str, scheme: SingleLabel) -> str:
+    """A metric's own spelling."""
+    names = metrics_of(scheme)
+    for known in [name] if name in names else names:
+        if known.casefold() == name.casefold():
+            return known
+    raise unknown("metric", name, names)
 
 
-def threshold_free(metric: str, labels: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """One value per column of `weights` (posts × resamples).
-
-    With two classes the rarer one is positive; with more, it is the mean of each class against the rest.
-    """
-    sizes = np.bincount(labels, minlength=probabilities.shape[1])
-    positives = [int(sizes[1] <= sizes[0])] if len(sizes) == 2 else np.flatnonzero(sizes).tolist()
-    return np.mean([_one_against_rest(metric, labels == c, probabilities[:, c], weights) for c in positives], axis=0)
-
-
-def _one_against_rest(metric: str, positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    # Only the positives' scores matter as thresholds, so posts fall into three bins per threshold:
-    # negatives just above it, negatives tied with it, and positives.
-    thresholds = np.unique(-scores[positive])
-    place = np.searchsorted(thresholds, -scores)
-    tied = place != np.searchsorted(thresholds, -scores, side="right")
-    bins = 3 * place + tied + positive
-    shape = (3 * len(thresholds) + 3, len(scores))
-    binned = sparse.csr_array((np.ones(len(scores), weights.dtype), (bins, np.arange(len(scores)))), shape) @ weights
-    above, level, hits = (binned[kind::3].astype(np.float64) for kind in range(3))
-    false_alarms, found = (above + level).cumsum(0), hits.cumsum(0)
-    if metric == "average_precision":
-        return _ratio((hits * _ratio(found, found + false_alarms)).sum(0), found[-1])
-    return _ratio((hits * (false_alarms[-1] - false_alarms + level / 2)).sum(0), found[-1] * false_alarms[-1])
-
-
-def count(labels: np.ndarray, predicted: np.ndarray, n_classes: int) -> Counts:
-    return Counts(*(np.bincount(x, minlength=n_classes) for x in (labels[labels == predicted], predicted, labels)))
-
-
-def score(labels: np.ndarray, probabilities: np.ndarray, classes: Sequence[str]) -> dict[str, float]:
-    """Every metric of one set of predictions."""
-    counts = count(labels, probabilities.argmax(axis=1), len(classes))
-    once = np.ones((len(labels), 1))
-    return {
-        metric: float(
-            threshold_free(metric, labels, probabilities, once)[0]
-            if metric in THRESHOLD_FREE
-            else from_counts(metric, counts, classes)
-        )
-        for metric in metric_names(classes)
-    }
-
-
-def lazy_probabilities(largest: int, n_posts: int, n_classes: int) -> np.ndarray:
-    """What the lazy classifier says: the largest class, every time."""
-    return np.tile(np.eye(n_classes, dtype=np.float32)[largest], (n_posts, 1))
+def score(answers: Answers) -> dict[str, float]:
+    return {name: metric(answers) for name, metric in metrics_of(answers.scheme).items()}

@@ -1,8 +1,7 @@
 """Whole files in a local folder or an object store, each written at once or not at all."""
 
 import contextlib
-import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import filelock
@@ -11,6 +10,25 @@ import pyarrow.parquet as pq
 from pyarrow import fs
 
 from fullgrid.errors import InputError
+from fullgrid.files import replacing
+
+GCS_RETRY_SECONDS = 15
+
+
+def parquet_table(content: bytes, without: Collection[str] = ()) -> pa.Table | None:
+    try:
+        file = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
+        columns = [name for name in file.schema_arrow.names if name not in without] if without else None
+        return file.read(columns, use_threads=False)
+    except (pa.ArrowException, OSError, ValueError):
+        return None
+
+
+def _impatient(location: str | Path) -> str | Path:
+    """Google's client retries for 15 minutes by default, even when it has no credentials."""
+    if str(location).startswith(("gs://", "gcs://")) and "retry_limit_seconds=" not in str(location):
+        return f"{location}{'&' if '?' in str(location) else '?'}retry_limit_seconds={GCS_RETRY_SECONDS}"
+    return location
 
 
 class Folder:
@@ -18,7 +36,7 @@ class Folder:
         self.address = str(address)
         location = self.address if "://" in self.address else Path(address).expanduser().absolute()
         with self._explained("open"):
-            self.filesystem, self.root = fs.FileSystem.from_uri(location)
+            self.filesystem, self.root = fs.FileSystem.from_uri(_impatient(location))
         self.local = isinstance(self.filesystem, fs.LocalFileSystem)
 
     def path(self, name: str) -> str:
@@ -50,31 +68,23 @@ class Folder:
                 return
             target = Path(self.path(name))
             target.parent.mkdir(parents=True, exist_ok=True)
-            partial = target.with_name(f".{target.name}.partial")
-            try:
-                with partial.open("wb") as file:
-                    file.write(content)
-                    file.flush()
-                    os.fsync(file.fileno())
-                partial.replace(target)
-            finally:
-                partial.unlink(missing_ok=True)
+            with replacing(target) as partial:
+                partial.write_bytes(content)
 
-    def read_table(self, name: str, columns: list[str] | None = None) -> pa.Table | None:
+    def read_table(self, name: str, without: Collection[str] = ()) -> pa.Table | None:
         """A Parquet file, or None if it is missing or damaged."""
-        content = self.read(name)
-        if content is None:
-            return None
-        try:
-            file = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
-            return file.read(columns, use_threads=False)
-        except (pa.ArrowException, OSError, ValueError):
-            return None
+        return parquet_table(self.read(name) or b"", without)
 
-    def write_table(self, name: str, table: pa.Table) -> None:
+    def write_table(self, name: str, table: pa.Table) -> bytes:
+        """Gives the file's content."""
         sink = pa.BufferOutputStream()
         pq.write_table(table, sink, compression="zstd", use_dictionary=False, write_page_checksum=True)
-        self.write(name, sink.getvalue().to_pybytes())
+        self.write(name, content := sink.getvalue().to_pybytes())
+        return content
+
+    def delete(self, name: str) -> None:
+        with self._explained("write to"):
+            self.filesystem.delete_file(self.path(name))
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +14,9 @@ from pyarrow import fs
 
 from fullgrid.errors import InputError
 from fullgrid.records import FORMAT, Manifest, Run
-from fullgrid.store.folder import Folder
+from fullgrid.scoring.labels import SingleLabel
+from fullgrid.store import migrations
+from fullgrid.store.folder import Folder, parquet_table
 
 MANIFEST, SUMMARY = "fullgrid.json", "summary.parquet"
 
@@ -21,9 +24,11 @@ MANIFEST, SUMMARY = "fullgrid.json", "summary.parquet"
 class Stored(NamedTuple):
     run: Run
     predicted: np.ndarray
-    """The predicted class of each validation post, then of each test post."""
+    """The predicted class of each scored post, set after set."""
     stamp: str
-    """The file's size and time, which tell whether a summary of it still holds."""
+    """The file's size and time."""
+    crc: int
+    """Of the whole file. With the stamp, it tells whether a summary of the file still holds."""
 
 
 class Store:
@@ -40,7 +45,7 @@ class Store:
         try:
             given = json.loads(content)
             if given["format"] <= FORMAT:
-                return Manifest.model_validate(given)
+                return Manifest.model_validate(migrations.manifest(given))
         except (ValueError, KeyError, TypeError):
             raise InputError(
                 f"{self.folder.path(MANIFEST)} is damaged. Delete it and run the sweep again: finished runs are kept"
@@ -54,11 +59,15 @@ class Store:
         return manifest
 
     def write_manifest(self, manifest: Manifest) -> None:
+        if self.folder.info(MANIFEST).size is None and self.folder.info(SUMMARY).size is not None:
+            summary = self.folder.read_table(SUMMARY)
+            if summary is None or summary.column_names[:3] != list(Stored._fields[:3]):
+                raise InputError(f"{self.folder.path(SUMMARY)} is not one that fullgrid wrote; choose another --out")
         self.folder.write(MANIFEST, manifest.model_dump_json(indent=1).encode())
 
     def refresh(self) -> dict[str, Stored]:
-        """Bring `runs` and `damaged` up to date, opening only the files that are new or have changed."""
-        known = self.runs or self._read_summary()
+        """Bring `runs` and `damaged` up to date, parsing only the files that are new or have changed."""
+        known = self.runs or {key: stored for key, stored in self._read_summary().items() if self._intact(stored)}
         stamps = {
             info.base_name.removesuffix(".parquet"): _stamp(info) for info in self.folder.files("runs", ".parquet")
         }
@@ -79,7 +88,7 @@ class Store:
         """Store a run with its predictions for `posts` (part, id, label). A failed run has none."""
         if probabilities is None:
             posts, probabilities = posts.slice(0, 0), np.zeros((0, len(classes)), np.float32)
-        predicted = probabilities.argmax(axis=1).astype(np.uint8)
+        predicted = SingleLabel.decide(probabilities)
         columns = {
             "run_id": pa.repeat(run.run_id, len(posts)),
             **dict(zip(posts.column_names, posts.columns, strict=True)),
@@ -89,20 +98,20 @@ class Store:
         record = run.model_dump_json().encode()
         table = pa.table(columns)
         metadata = {"format": str(FORMAT), "run": record, "crc32": _checksum(record, table)}
-        self.folder.write_table(run_file(run.run_id), table.replace_schema_metadata(metadata))
-        self.runs[run.run_id] = Stored(run, predicted, _stamp(self.folder.info(run_file(run.run_id))))
+        content = self.folder.write_table(name := run_file(run.run_id), table.replace_schema_metadata(metadata))
+        self.runs[run.run_id] = Stored(run, predicted, _stamp(self.folder.info(name)), zlib.crc32(content))
         self._unsummarised += 1
         if self._unsummarised > max(200, len(self.runs) // 8):  # A growing share keeps the cost per run flat.
             self.summarise()
 
-    def predictions(self, run_id: str, columns: list[str] | None = None) -> pa.Table:
-        table = self.folder.read_table(run_file(run_id), columns) if run_id in self.runs else None
+    def predictions(self, run_id: str, without: Collection[str] = ()) -> pa.Table:
+        table = self.folder.read_table(run_file(run_id), without) if run_id in self.runs else None
         if table is None:
             raise InputError(f"{self.folder.address} holds no readable run with the id {run_id!r}")
         return table.replace_schema_metadata()
 
-    def probabilities(self, run_id: str, classes: list[str]) -> np.ndarray:
-        table = self.predictions(run_id, [f"p_{name}" for name in classes])
+    def probabilities(self, run_id: str) -> np.ndarray:
+        table = self.predictions(run_id, without=("run_id", "part", "id", "label", "predicted"))
         return np.stack([column.to_numpy() for column in table.columns], axis=1)
 
     def summarise(self) -> None:
@@ -112,6 +121,7 @@ class Store:
                 "run": [stored.run.model_dump_json() for stored in self.runs.values()],
                 "predicted": pa.array((stored.predicted.tobytes() for stored in self.runs.values()), pa.large_binary()),
                 "stamp": [stored.stamp for stored in self.runs.values()],
+                "crc": [stored.crc for stored in self.runs.values()],
             }
             self.folder.write_table(SUMMARY, pa.table(columns))
             self._unsummarised = 0
@@ -121,26 +131,27 @@ class Store:
         if table is None or table.column_names != list(Stored._fields):
             return {}
         rows = zip(*(column.to_pylist() for column in table.columns), strict=True)
-        stored = (Stored(Run.model_validate_json(run), np.frombuffer(p, np.uint8), stamp) for run, p, stamp in rows)
+        stored = (Stored(Run.model_validate_json(run), np.frombuffer(p, np.uint8), *rest) for run, p, *rest in rows)
         return {each.run.run_id: each for each in stored}
 
+    def _intact(self, stored: Stored) -> bool:
+        """A disk can change a byte and leave the stamp. An object store checks its own content."""
+        return not self.folder.local or zlib.crc32(self.folder.read(run_file(stored.run.run_id)) or b"") == stored.crc
+
     def _read_run(self, run_id: str, stamp: str) -> Stored | None:
-        table = self.folder.read_table(run_file(run_id))
+        table = parquet_table(content := self.folder.read(run_file(run_id)) or b"")
         metadata = (table is not None and table.schema.metadata) or {}
         if table is None or _checksum(metadata.get(b"run", b""), table) != metadata.get(b"crc32"):
             return None
-        run = Run.model_validate_json(metadata[b"run"])
         classes = pa.array([name[2:] for name in table.column_names if name.startswith("p_")])
+        format = 1 if metadata.get(b"format") == b"1" else FORMAT
+        run = migrations.run(Run.model_validate_json(metadata[b"run"]), format, len(classes))
         predicted = pc.index_in(table["predicted"], classes).to_numpy().astype(np.uint8)
-        return Stored(run, predicted, stamp) if run.run_id == run_id else None
+        return Stored(run, predicted, stamp, zlib.crc32(content)) if run.run_id == run_id else None
 
 
 def run_file(run_id: str) -> str:
     return f"runs/{run_id}.parquet"
-
-
-def corpus_file(corpus: str) -> str:
-    return f"corpora/{corpus}.parquet"
 
 
 def _checksum(record: bytes, table: pa.Table) -> bytes:

@@ -6,29 +6,29 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from fullgrid.errors import InputError, listed, unknown
-from fullgrid.records import PARTS, Cell, Manifest, Part
-from fullgrid.scoring.metrics import metric_names
-from fullgrid.store import Store, Stored
+from fullgrid.records import Cell, Manifest
+from fullgrid.scoring.metrics import Answers, Metric, metric_named, metrics_of, score
+from fullgrid.scoring.split import TEST, VALIDATION
+from fullgrid.store.posts import Truth, read_posts
 from fullgrid.store.race import Race, race
-from fullgrid.store.runs import corpus_file
+from fullgrid.store.runs import Store, Stored
 
 Where = Mapping[str, Any] | str | Sequence[str] | None
 _NEXT_FACTOR = re.compile(r",\s*(?=\w+=)(?![^()]*\))")
 
 
 class Snapshot:
-    def __init__(self, store: Store, manifest: Manifest) -> None:
-        self.store, self.manifest = store, manifest
+    def __init__(self, store: Store, manifest: Manifest, truth: Truth | None = None) -> None:
+        """Without `truth`, it is read from the folder when first needed."""
+        self.store, self.manifest, self._truth = store, manifest, truth
         self.stored: dict[str, list[Stored]] = {cell.id: [] for cell in manifest.cells}
         """Each cell's runs, done or failed, by seed."""
         for each in sorted(store.runs.values(), key=lambda each: each.run.seed):
             if each.run.cell in self.stored and each.run.seed < manifest.seeds:
                 self.stored[each.run.cell].append(each)
-        self.resampled: dict[tuple[str, int, str, Part], np.ndarray] = {}
+        self.resampled: dict[tuple[str, int, str, str], np.ndarray] = {}
         """Bootstrap results by cell, number of runs, metric and part."""
 
     @cached_property
@@ -38,14 +38,14 @@ class Snapshot:
 
     @cached_property
     def race(self) -> Race:
-        shape = (len(self.grid), self.manifest.seeds)
+        shape, sign = (len(self.grid), self.manifest.seeds), self.metrics[self.manifest.metric].sign
         scores, failed = np.full(shape, np.nan), np.zeros(shape, bool)
         for row, cell in enumerate(self.grid):
-            for run, *_ in self.stored[cell.id]:
-                if run.status == "done":
-                    scores[row, run.seed] = run.metrics["validation"][self.manifest.metric]
+            for each in self.stored[cell.id]:
+                if each.run.status == "done":
+                    scores[row, each.run.seed] = sign * self.score(cell, each, self.manifest.metric, VALIDATION)
                 else:
-                    failed[row, run.seed] = True
+                    failed[row, each.run.seed] = True
         if self.manifest.race and np.isnan(scores).any():
             return race(scores, failed)
         return Race(np.zeros(len(scores), int), self.manifest.seeds)
@@ -61,37 +61,62 @@ class Snapshot:
         """How many seeds the cell is to have."""
         return self.dropped.get(cell.id, self.manifest.seeds)
 
-    def done(self, cell: Cell) -> list[Stored]:
-        seeds = self.seeds(cell)
-        return [each for each in self.stored[cell.id] if each.run.status == "done" and each.run.seed < seeds]
+    def done(self, cell: Cell, on: str = VALIDATION) -> list[Stored]:
+        """The finished runs that were scored on a set."""
+        seeds, test = self.seeds(cell), self.manifest.tests.get(on)
+        runs = [each for each in self.stored[cell.id] if each.run.status == "done" and each.run.seed < seeds]
+        return [each for each in runs if not test or (on in each.run.tests and each.run.tests[on].key == test.key)]
 
     def missing(self, cell: Cell) -> list[int]:
-        """The seeds that are still to be trained, failed ones included."""
-        return sorted(set(range(self.seeds(cell))) - {each.run.seed for each in self.done(cell)})
-
-    def scores(self, cell: Cell, metric: str, part: Part) -> np.ndarray:
-        return np.array([each.run.metrics[part][metric] for each in self.done(cell)])
+        """The seeds that are still to be trained, with those that failed or lack a further test."""
+        scored = ({each.run.seed for each in self.done(cell, on)} for on in self.manifest.tests or [VALIDATION])
+        return sorted(set(range(self.seeds(cell))) - set.intersection(*scored))
 
     @cached_property
-    def labels(self) -> dict[str, np.ndarray]:
-        """The majority labels of each part's posts."""
-        name = corpus_file(self.manifest.corpus)
-        table = self.store.folder.read_table(name, ["part", "label"])
-        if table is None:
-            raise InputError(f"{self.store.folder.path(name)} is missing or damaged; `fullgrid run SWEEP` rewrites it")
-        labels = pc.index_in(table["label"], pa.array(self.manifest.classes)).to_numpy()
-        return {part: labels[pc.equal(table["part"], part).to_numpy()] for part in ("train", *PARTS)}
+    def truth(self) -> Truth:
+        return self._truth or Truth.of(read_posts(self.store.folder, self.manifest, text=False), self.manifest.classes)
 
-    def span(self, part: Part) -> slice:
-        """Where a part's posts are among a run's predictions."""
-        boundary = len(self.labels["validation"])
-        return slice(boundary) if part == "validation" else slice(boundary, None)
+    @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        return metrics_of(self.truth.scheme)
 
-    def measure(self, metric: str | None, on: str) -> tuple[str, Part]:
-        """A metric and a part as a user named them, checked."""
-        if on not in PARTS:
-            raise unknown("part", on, PARTS)
-        return metric_named(metric or self.manifest.metric, self.manifest.classes), PARTS[PARTS.index(on)]
+    @property
+    def sets(self) -> list[str]:
+        return [VALIDATION, TEST, *self.manifest.tests]
+
+    def rows(self, cell: Cell, stored: Stored, on: str) -> np.ndarray:
+        """The posts of a set that a run was scored on."""
+        return self.truth.split.rows(on, stored.run.fold, cell.tuned_from is not None)
+
+    def predicted(self, stored: Stored, on: str) -> np.ndarray:
+        return stored.predicted[self._span(stored, on)]
+
+    def answers(self, cell: Cell, stored: Stored, on: str) -> Answers:
+        """This opens the run's file."""
+        probabilities = self.store.probabilities(stored.run.run_id)[self._span(stored, on)]
+        return self.truth.answers(self.rows(cell, stored, on), probabilities)
+
+    def _span(self, stored: Stored, on: str) -> slice:
+        later = {TEST: len(self.truth.split.rows(TEST))} | {name: test.size for name, test in stored.run.tests.items()}
+        sizes = {VALIDATION: len(stored.predicted) - sum(later.values())} | later
+        start = sum(list(sizes.values())[: list(sizes).index(on)])
+        return slice(start, start + sizes[on])
+
+    def score(self, cell: Cell, stored: Stored, metric: str, on: str) -> float:
+        known = stored.run.metrics.setdefault(on, {})
+        if metric not in known:
+            known |= score(self.answers(cell, stored, on))
+        return known[metric]
+
+    def scores(self, cell: Cell, metric: str, on: str) -> np.ndarray:
+        """NaN for a run on whose posts the metric is undefined."""
+        return np.array([self.score(cell, each, metric, on) for each in self.done(cell, on)])
+
+    def measure(self, metric: str | None, on: str) -> tuple[str, str]:
+        """A metric and a set as a user named them, checked."""
+        if on not in self.sets:
+            raise unknown("set", on, self.sets)
+        return metric_named(metric or self.manifest.metric, self.truth.scheme), on
 
     def conditions(self, where: Where) -> dict[str, set[str]]:
         """For each factor that `where` names, the levels that it allows."""
@@ -116,11 +141,13 @@ class Snapshot:
             if any(all(levels[factor] in allowed for factor, allowed in conditions) for levels in cell.levels)
         ]
 
-    def ranked(self, metric: str, part: Part, where: Where = None) -> list[Cell]:
+    def ranked(self, metric: str, part: str, where: Where = None) -> list[Cell]:
         """The cells that have a finished run, best first. Those that a race dropped come last."""
         means = {cell.id: scores.mean() for cell in self.cells(where) if len(scores := self.scores(cell, metric, part))}
         cells = [cell for cell in self.manifest.cells if cell.id in means]
-        return sorted(cells, key=lambda cell: (cell.id in self.dropped, -round(means[cell.id], 12)))
+        return sorted(
+            cells, key=lambda cell: (cell.id in self.dropped, -self.metrics[metric].sign * round(means[cell.id], 12))
+        )
 
     def cell(self, name: int | str | Mapping[str, Any], metric: str | None = None) -> Cell:
         """The cell with a rank on validation, or the one with these levels."""
@@ -138,14 +165,6 @@ class Snapshot:
 
     def levels(self, cell: Cell) -> dict[str, str]:
         return {factor: cell.level(factor) for factor in self.manifest.factors}
-
-
-def metric_named(name: str, classes: list[str]) -> str:
-    names = metric_names(classes)
-    for known in names:
-        if known.casefold() == name.casefold():
-            return known
-    raise unknown("metric", name, names)
 
 
 def _pairs(where: Where) -> Iterable[tuple[str, str]]:

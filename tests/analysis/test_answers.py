@@ -11,7 +11,8 @@ from fullgrid.records import Run, Underway
 from fullgrid.store import Store
 from fullgrid.store.snapshot import Snapshot
 from fullgrid.store.timing import Timing, seconds_left
-from tests.support import cli, simulate
+from tests.simulated import simulate
+from tests.support import cli
 
 GRID = {"model": ["a", "b"], "augmentation": ["none", "tfidf"], "balancing": ["none", "weights", "oversample"]}
 
@@ -63,7 +64,7 @@ def test_a_gap_that_other_posts_could_undo_is_worse_only_on_these_posts(tmp_path
 def test_the_bootstrap_equals_resampling_posts_one_by_one(tmp_path, classes):
     results = simulate(tmp_path, {}, lambda *_: 1.5, seeds=1, posts=50, classes=classes)
     said = results.predictions(results.runs["run_id"][0]).query("part == 'test'")
-    weights = post_weights(results.snapshot.labels["test"])
+    weights = post_weights(results.snapshot.truth.labels[results.snapshot.truth.split.rows("test")])
     expected = [f1_score(said["label"], said["predicted"], average="macro", sample_weight=w) for w in weights.T[:20]]
     assert weights.sum(0).tolist() == [50] * RESAMPLES
     assert resampled_means(results.snapshot, results.snapshot.grid, "macro_f1", "test")[0, :20] == pytest.approx(

@@ -11,7 +11,8 @@ from playwright.sync_api import expect, sync_playwright
 import fullgrid
 from fullgrid.analysis.pages import server as live
 from fullgrid.analysis.pages.explanation import Explanation
-from tests.support import cli, keyword_posts, simulate, write_sweep
+from tests.simulated import simulate
+from tests.support import cli, keyword_posts, write_sweep
 
 MODELS = ["<script>alert(1)</script>", "=1+1", "50%_&", "<b>bold</b>"]
 GRID = {"model": MODELS, "balancing": ["none", "weights"]}

@@ -9,7 +9,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 import fullgrid
-from tests.support import cli, simulate
+from tests.simulated import simulate
+from tests.support import cli
 
 NAMES = ["<script>alert(1)</script>", "=1+1", "50%_&", "a|b *c* _d_ [e](f)", "\\input{x}$^~#", "\x1b[2Jé"]
 

@@ -14,7 +14,6 @@ from fullgrid.analysis.pages.html import page
 from fullgrid.analysis.sql import query
 from fullgrid.errors import InputError
 from fullgrid.records import digest
-from fullgrid.scoring.metrics import metric_names
 from fullgrid.store import Store
 from fullgrid.store.snapshot import Snapshot
 from fullgrid.terminal import say
@@ -88,7 +87,7 @@ class Handler(BaseHTTPRequestHandler):
         if path == "/state":
             if one.get("version") == version:
                 return {"version": version}
-            setup = views.setup(snapshot, metric_names(snapshot.manifest.classes))
+            setup = views.setup(snapshot, list(snapshot.metrics))
             return {"version": version, "setup": setup, "progress": views.progress(snapshot)}
         if path == "/view":
             where = {key.removeprefix("f."): levels for key, levels in asked.items() if key.startswith("f.")}

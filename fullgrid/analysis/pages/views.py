@@ -16,7 +16,7 @@ from fullgrid.analysis.reports.greedy import greedy
 from fullgrid.analysis.reports.ranking import lazy_score, ranking
 from fullgrid.analysis.reports.status import status
 from fullgrid.errors import InputError, counted
-from fullgrid.records import Cell, Part
+from fullgrid.records import Cell
 from fullgrid.scoring.welch import Sample, holm, welch
 from fullgrid.store.snapshot import Snapshot, Where
 
@@ -68,7 +68,7 @@ def view(snapshot: Snapshot, metric: str | None, on: str, where: Where = None) -
     }
 
 
-def _answer(snapshot: Snapshot, frame: pd.DataFrame, cells: list[Cell], metric: str, part: Part) -> list[str]:
+def _answer(snapshot: Snapshot, frame: pd.DataFrame, cells: list[Cell], metric: str, part: str) -> list[str]:
     """A headline, and how sure it is."""
     if not cells:
         return ["No run has finished yet.", ""]
@@ -96,7 +96,7 @@ def _answer(snapshot: Snapshot, frame: pd.DataFrame, cells: list[Cell], metric: 
     return [headline, f"{rest}The lazy classifier scores {100 * lazy_score(snapshot, metric, part):.1f}."]
 
 
-def _effects(snapshot: Snapshot, metric: str, part: Part, where: Where) -> dict[str, Any]:
+def _effects(snapshot: Snapshot, metric: str, part: str, where: Where) -> dict[str, Any]:
     frame, grid = effects(snapshot, metric, part, where), cube(snapshot, metric, part, where)
     terms = frame[frame["kind"] != "level"].drop(columns=["kind", "level", "mean"])
     order = {term: place for place, term in enumerate(terms["term"])}
@@ -113,7 +113,7 @@ def _effects(snapshot: Snapshot, metric: str, part: Part, where: Where) -> dict[
     }
 
 
-def _pairwise(snapshot: Snapshot, cells: list[Cell], metric: str, part: Part) -> dict[str, Any]:
+def _pairwise(snapshot: Snapshot, cells: list[Cell], metric: str, part: str) -> dict[str, Any]:
     """Each leader against each one below it."""
     if len(cells) < 2:
         return {"missing": "Pairwise tests need two cells with finished runs."}
@@ -136,11 +136,15 @@ def _pairwise(snapshot: Snapshot, cells: list[Cell], metric: str, part: Part) ->
     }
 
 
-def detail(snapshot: Snapshot, cell: Cell, part: Part) -> dict[str, Any]:
-    runs, labels, classes = snapshot.done(cell), snapshot.labels[part], snapshot.manifest.classes
+def detail(snapshot: Snapshot, cell: Cell, part: str) -> dict[str, Any]:
+    runs, labels, classes = (
+        snapshot.done(cell),
+        snapshot.truth.labels[snapshot.truth.split.rows(part)],
+        snapshot.manifest.classes,
+    )
     if not runs:
         return {"missing": "This cell has no finished run yet."}
-    predicted = np.stack([each.predicted[snapshot.span(part)] for each in runs])
+    predicted = np.stack([snapshot.predicted(each, part) for each in runs])
     settings = {key: value for key, value in cell.recipe.model.options.items() if value is not None}
     return {
         "name": snapshot.manifest.name(cell),

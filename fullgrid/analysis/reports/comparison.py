@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from fullgrid.analysis.reports.ranking import check_alpha
 from fullgrid.analysis.stats.bootstrap import interval, resampled_means
 from fullgrid.errors import InputError
-from fullgrid.records import Cell, Part
+from fullgrid.records import Cell
 from fullgrid.scoring.welch import Sample, hedges_g, welch
 from fullgrid.store.snapshot import Snapshot
 from fullgrid.validation import Strict, validated
@@ -43,7 +43,7 @@ def _side(snapshot: Snapshot, name: CellName, metric: str) -> Cell | Published:
 
 
 def contrast(
-    snapshot: Snapshot, a: Cell | Published, b: Cell | Published, metric: str, part: Part, alpha: float
+    snapshot: Snapshot, a: Cell | Published, b: Cell | Published, metric: str, part: str, alpha: float
 ) -> dict[str, Any]:
     """The evidence that `a` is better than `b`."""
     samples = [

@@ -10,7 +10,6 @@ from scipy import linalg, sparse, special
 
 from fullgrid.analysis.reports.ranking import check_alpha
 from fullgrid.errors import InputError, counted
-from fullgrid.records import Part
 from fullgrid.scoring.welch import holm
 from fullgrid.store.snapshot import Snapshot, Where
 
@@ -31,14 +30,16 @@ class Cube(NamedTuple):
         return values.mean(axis=tuple(range(len(axes), values.ndim)))
 
 
-def cube(snapshot: Snapshot, metric: str, part: Part, where: Where = None) -> Cube:
+def cube(snapshot: Snapshot, metric: str, part: str, where: Where = None) -> Cube:
     allowed = snapshot.conditions(where)
     chosen = {f: [x for x in levels if x in allowed.get(f, levels)] for f, levels in snapshot.manifest.factors.items()}
     levels = {factor: names for factor, names in chosen.items() if len(names) > 1}
     cells = [cell for cell in snapshot.cells(where) if cell.tuned_from is None]
     if not levels or not cells:
         raise InputError("effects need a factor with two or more levels")
-    by_seed = [{each.run.seed: each.run.metrics[part][metric] for each in snapshot.done(cell)} for cell in cells]
+    by_seed = [
+        {each.run.seed: snapshot.score(cell, each, metric, part) for each in snapshot.done(cell)} for cell in cells
+    ]
     shared = sorted(set.intersection(*map(set, by_seed)))
     if not shared:
         lacking = [cell for cell, runs in zip(cells, by_seed, strict=True) if 0 not in runs]

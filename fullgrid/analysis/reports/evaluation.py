@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from fullgrid.scoring.metrics import OVERALL, PER_CLASS, count
+from fullgrid.scoring.metrics import METRICS, PER_CLASS, Counts, count
+from fullgrid.text import patterns
 
 _AVERAGES = ["accuracy", "macro_precision", "macro_recall", "macro_f1", "weighted_f1", "mcc"]
 
@@ -30,6 +31,12 @@ def _captioned(rows: Sequence[Mapping[str, object]], caption: str, scores: Seque
     frame = pd.DataFrame(rows)
     frame.attrs = {"caption": caption, "scores": list(scores)}
     return frame
+
+
+def _value(metric: str, counts: Counts) -> float:
+    of_counts = METRICS[metric].of_counts
+    assert of_counts
+    return float(of_counts(counts))
 
 
 def class_report(labels: np.ndarray, predicted: np.ndarray, classes: Sequence[str]) -> pd.DataFrame:
@@ -57,7 +64,7 @@ def confusion(labels: np.ndarray, predicted: np.ndarray, classes: Sequence[str])
 
 def overall(labels: np.ndarray, predicted: np.ndarray, classes: Sequence[str]) -> pd.DataFrame:
     counts = count(labels, predicted, len(classes))
-    row = {"posts": len(labels)} | {name: float(OVERALL[name](counts)) for name in _AVERAGES}
+    row = {"posts": len(labels)} | {name: _value(name, counts) for name in _AVERAGES}
     return _captioned([row], "Scores (× 100) over all posts.", _AVERAGES)
 
 
@@ -68,7 +75,7 @@ def slices(
     for value, members in sorted(pd.Series(values).groupby(values).indices.items()):
         counts = count(labels[members], predicted[members], len(classes))
         recalls = np.where(counts.actual, PER_CLASS["recall"](counts), np.nan)
-        averages = {name: float(OVERALL[name](counts)) for name in ("accuracy", "macro_f1")}
+        averages = {name: _value(name, counts) for name in ("accuracy", "macro_f1")}
         rows.append(
             {"slice": value or "(blank)", "posts": len(members)}
             | averages
@@ -82,9 +89,10 @@ def false_alarms(
 ) -> pd.DataFrame:
     """`texts` are the harmless posts; a post names a group if it has one of its terms as whole words."""
     members = {"(all harmless posts)": np.ones(len(texts), bool)}
+    spaced = list(map(_spaced, texts))
     for group, terms in groups.items():
-        pattern = re.compile(rf"(?<!\w)(?:{'|'.join(_phrase(term) for term in terms)})(?!\w)", re.IGNORECASE)
-        members[group] = np.array([bool(pattern.search(text)) for text in texts], bool)
+        pattern = re.compile("|".join(re.escape(_spaced(term)) for term in terms))
+        members[group] = np.array([bool(pattern.search(text)) for text in spaced], bool)
     rows: list[dict[str, object]] = []
     for group, named in members.items():
         n, wrong = int(named.sum()), int(flagged[named].sum())
@@ -98,5 +106,7 @@ def false_alarms(
     return _captioned(rows, caption, list(rows[0])[3:])
 
 
-def _phrase(term: str) -> str:
-    return r"\s+".join(map(re.escape, term.split()))
+def _spaced(text: str) -> str:
+    """Words and symbols between spaces. An apostrophe ends a word here, so that `women's` names women."""
+    text = text.casefold().replace("'", " ").replace("’", " ")
+    return f" {' '.join(patterns(text).token.findall(text))} "

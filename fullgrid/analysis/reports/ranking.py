@@ -7,8 +7,7 @@ import pandas as pd
 
 from fullgrid.analysis.stats.bootstrap import interval, resampled_means
 from fullgrid.errors import InputError, counted, unknown
-from fullgrid.records import Cell, Part
-from fullgrid.scoring.metrics import lazy_probabilities, score
+from fullgrid.records import Cell
 from fullgrid.scoring.welch import Sample, half_width, holm, welch
 from fullgrid.store.snapshot import Snapshot, Where
 
@@ -77,7 +76,7 @@ def ranking(
     return frame
 
 
-def _summary(snapshot: Snapshot, cell: Cell, metric: str, part: Part) -> dict[str, object]:
+def _summary(snapshot: Snapshot, cell: Cell, metric: str, part: str) -> dict[str, object]:
     scores = snapshot.scores(cell, metric, part)
     return (
         snapshot.levels(cell)
@@ -99,10 +98,9 @@ def _shown_rows(frame: pd.DataFrame, top: int | None, by: str | None, snapshot: 
     return pd.concat(rows.iloc[:top] for _, rows in groups)
 
 
-def lazy_score(snapshot: Snapshot, metric: str, part: Part) -> float:
-    labels, classes = snapshot.labels[part], snapshot.manifest.classes
-    largest = int(np.bincount(snapshot.labels["train"]).argmax())
-    return score(labels, lazy_probabilities(largest, len(labels), len(classes)), classes)[metric]
+def lazy_score(snapshot: Snapshot, metric: str, part: str) -> float:
+    truth, rows = snapshot.truth, snapshot.truth.split.rows(part)
+    return snapshot.metrics[metric](truth.answers(rows, truth.scheme.baseline(len(rows))))
 
 
 def _caption(
@@ -110,12 +108,12 @@ def _caption(
     cells: Sequence[Cell],
     shown: int,
     metric: str,
-    part: Part,
+    part: str,
     alpha: float,
     correction: str,
     where: Where,
 ) -> str:
-    manifest, labels = snapshot.manifest, snapshot.labels[part]
+    manifest, labels = snapshot.manifest, snapshot.truth.labels[snapshot.truth.split.rows(part)]
     sizes = ", ".join(f"{name}: {n:,}" for name, n in zip(manifest.classes, np.bincount(labels), strict=True))
     notes = [
         f"{counted(len(cells), 'cell')}{f' ({shown:,} shown)' if shown < len(cells) else ''} by mean {metric} "

@@ -10,8 +10,6 @@ from pydantic import Field
 from fullgrid.registry import Entry, Function, ModelSource, Registry, options_of
 from fullgrid.validation import Strict
 
-RUNAWAY_FACTOR, RUNAWAY_MARGIN = 2, 40
-
 
 @dataclass(frozen=True)
 class Batch:
@@ -58,11 +56,6 @@ def register_augmentation(
 def copies_per_post(options: dict[str, Any], minority: np.ndarray) -> np.ndarray:
     copies = options.get("copies", 1)
     return np.where(minority, copies if options.get("minority_copies") is None else options["minority_copies"], copies)
-
-
-def usable(copy: str, original: str) -> bool:
-    """False for output that is empty, only punctuation, or has run away."""
-    return any(c.isalnum() for c in copy) and len(copy) <= RUNAWAY_FACTOR * len(original) + RUNAWAY_MARGIN
 
 
 @register_augmentation("tfidf")

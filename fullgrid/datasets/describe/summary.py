@@ -1,6 +1,5 @@
 """A corpus described in tables, before any training."""
 
-import html
 import itertools
 from collections import Counter
 from collections.abc import Sequence
@@ -9,20 +8,15 @@ import numpy as np
 import pandas as pd
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfVectorizer
 
-from fullgrid.datasets.cleaning import LINKS_AND_MENTIONS, WORD
-from fullgrid.datasets.corpus import Corpus, majority_labels
+from fullgrid.datasets.corpus import Corpus
 from fullgrid.datasets.describe.agreement import agreement
 from fullgrid.datasets.describe.lexical import hdd, maas, mtld, unique_top
 from fullgrid.datasets.variants import VARIANTS, Votes, targets_of
 from fullgrid.records import Step
+from fullgrid.text import words as words_of
 
 TOP = 15
 _NOISE = ENGLISH_STOP_WORDS | {"rt", "don't", "i'm", "it's", "can't", "ain't", "that's", "you're"}
-
-
-def post_words(text: str) -> list[str]:
-    text = LINKS_AND_MENTIONS.sub(" ", html.unescape(text)).lower().replace("’", "'")
-    return WORD.findall(text)
 
 
 def _frame(rows: object, caption: str, scores: Sequence[str] = ()) -> pd.DataFrame:
@@ -33,10 +27,10 @@ def _frame(rows: object, caption: str, scores: Sequence[str] = ()) -> pd.DataFra
 
 def vote_tables(posts: Corpus, variants: dict[str, Step]) -> dict[str, pd.DataFrame]:
     """Variants and agreement. Whatever needs several votes per post is left out if the corpus has none."""
-    labels, agreed = majority_labels(posts.votes), agreement(posts.votes)
-    votes, rows = Votes(posts.texts.tolist(), posts.votes, labels, posts.classes), []
+    labels, agreed = posts.majority, agreement(posts.votes)
+    votes, rows = Votes.of(posts), []
     for name, step in variants.items():
-        if agreed or not VARIANTS[step.name].needs_votes:
+        if votes.several or not VARIANTS[step.name].needs_votes:
             sizes = targets_of(step.name, step.options, votes).sum(axis=0, dtype=np.float64)
             row = {"dataset": name, "posts": round(sizes.sum())}
             for c, size in zip(posts.classes, sizes, strict=True):
@@ -62,7 +56,7 @@ def vote_tables(posts: Corpus, variants: dict[str, Step]) -> dict[str, pd.DataFr
 
 def word_tables(posts: Corpus) -> tuple[dict[str, pd.DataFrame], dict[str, list[int]], dict[str, dict[str, float]]]:
     """Tables of lengths, words and diversity; each class's post lengths; and its words' weights for a cloud."""
-    labels, split = majority_labels(posts.votes), [post_words(text) for text in posts.texts]
+    labels, split = posts.labels, [words_of(text) for text in posts.texts]
     members = {name: np.flatnonzero(labels == c) for c, name in enumerate(posts.classes) if (labels == c).any()}
     lengths = {name: [len(split[row]) for row in rows] for name, rows in members.items()}
     words = [Counter(itertools.chain.from_iterable(split[row] for row in rows)) for rows in members.values()]

@@ -24,7 +24,7 @@ Resolved = TypeVar("Resolved")
 
 def _resolved(factor: str, levels: Sequence[Level], resolve: Callable[[Level], Resolved]) -> dict[str, Resolved]:
     _check_distinct(factor, [level.shown for level in levels])
-    with steps.field(f"grid.{factor}"):
+    with about(f"grid.{factor}"):
         return {level.shown: resolve(level) for level in levels}
 
 
@@ -48,9 +48,9 @@ def resolve(
     """
     load_plugins()
     grid, assets = sweep.grid, FileResolver(locate or sweep.locate, previous.pins if previous else {}, to_train)
-    with steps.field("training"):
+    with about("training"):
         steps.check_settings(sweep.training)
-    with steps.field("grid"):
+    with about("grid"):
         steps.check_settings(grid.settings, type(grid).model_fields)
     datasets = _resolved("dataset", grid.dataset, lambda level: steps.variant_step(level, assets))
     balancings = _resolved("balancing", grid.balancing, lambda x: sorted(steps.plain_parts(x, BALANCING, "balancing")))
@@ -60,7 +60,7 @@ def resolve(
         _check_distinct(key, [shown(value) for value in values])
     settings = [dict(zip(grid.settings, values, strict=True)) for values in itertools.product(*grid.settings.values())]
     posts = posts or read_corpus(sweep.data, sweep.locate)
-    with steps.field("metric"):
+    with about("metric"):
         metric = metric_named(sweep.metric, posts.classes)
     corpus = split_posts(posts, sweep.split)
     size = len(corpus.rows("train"))

@@ -1,12 +1,11 @@
 """From a level of the sweep file to a step with every option resolved and checked."""
 
-import contextlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Any
 
 from fullgrid.datasets.augment.augmentations import AUGMENTATIONS
 from fullgrid.datasets.variants import VARIANTS
-from fullgrid.errors import InputError, listed, unknown
+from fullgrid.errors import InputError, about, listed, unknown
 from fullgrid.records import ModelFiles, Step
 from fullgrid.registry import FILE_SOURCE, MODEL_SOURCE, Entry
 from fullgrid.search.planning.model_files import FileResolver
@@ -16,15 +15,6 @@ from fullgrid.trainables.families import ENCODER, MODELS
 from fullgrid.trainables.settings import WordSettings, encoder_defaults, word_defaults
 from fullgrid.trainables.words.glove import vector_size
 from fullgrid.validation import validated
-
-
-@contextlib.contextmanager
-def field(name: str) -> Iterator[None]:
-    """Start any error with the field of the sweep file that it is about."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
 
 
 def check_settings(keys: Collection[str], others: Collection[str] = ()) -> None:
@@ -41,7 +31,7 @@ def _step(name: str, entry: Entry, given: dict[str, Any], assets: FileResolver) 
     for key, info in entry.options.model_fields.items():
         is_model, is_file = MODEL_SOURCE in info.metadata, FILE_SOURCE in info.metadata
         if (is_model or is_file) and options[key] not in assets.used:
-            with field(key):
+            with about(key):
                 absent = options[key] in (None, "none")
                 options[key] = None if absent else (assets.model if is_model else assets.file)(options[key])
     return Step(name=name, options=options, code=fingerprint(entry))

@@ -40,7 +40,7 @@ class Trial(BaseModel):
 def space_for(plan: Plan, cell: Cell, tune: Tune) -> dict[str, BaseDistribution]:
     """The part of the search space that the cell's model takes, with the ends of each dimension checked."""
     fields, space = MODELS[cell.recipe.model.name].options.model_fields, dict[str, BaseDistribution]()
-    with steps.field("tune.space"):
+    with about("tune.space"):
         steps.check_settings(tune.space)
         for key, given in sorted(tune.space.items()):
             if key in fields:

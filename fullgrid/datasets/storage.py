@@ -1,0 +1,84 @@
+"""A corpus and its split in a results folder, and the digests that name them."""
+
+import hashlib
+import json
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fullgrid.datasets.corpus import Ballots, Corpus
+from fullgrid.records import Manifest, digest
+from fullgrid.scoring.split import Split
+from fullgrid.store import Folder
+from fullgrid.store.posts import Truth, ballots_file, posts_file, read_posts
+
+
+def _hashed(*arrays: np.ndarray) -> str:
+    return hashlib.sha256(
+        b"".join(x.astype("<f8" if x.dtype.kind == "f" else "<i8").tobytes() for x in arrays)
+    ).hexdigest()
+
+
+def corpus_key(corpus: Corpus, split: Split) -> str:
+    """A digest of all in the corpus and the split that changes a run's result."""
+    numbers = _hashed(corpus.votes, corpus.labels, split.stopping, *([split.folds] if split.n_folds else []))
+    return digest(corpus.classes, *(column.tolist() for column in (corpus.ids, corpus.texts, split.parts)), numbers)
+
+
+def annotators_key(corpus: Corpus) -> str:
+    """A digest of who cast which vote."""
+    return digest(corpus.annotators, _hashed(*vars(corpus.ballots).values()))
+
+
+def posts_key(key: str, corpus: Corpus, tests: dict[str, str]) -> str:
+    """A digest of all that is stored, given the `corpus_key` and the further tests' keys."""
+    return digest(key, annotators_key(corpus), corpus.groups.tolist(), _hashed(corpus.gold), list(tests.items()))
+
+
+def truth_of(corpus: Corpus, split: Split) -> Truth:
+    return Truth(corpus.classes, corpus.labels, corpus.votes, split)
+
+
+def write_posts(folder: Folder, manifest: Manifest, corpus: Corpus, split: Split) -> None:
+    """Files that are there already, and whole, are left alone."""
+    if folder.read_table(ballots_file(manifest)) is None:
+        ballots = corpus.ballots
+        columns = {
+            "post": ballots.post,
+            "annotator": pa.array([None, *corpus.annotators], pa.string()).take(ballots.annotator + 1),
+            "label": pa.array(corpus.classes).take(ballots.label),
+            "count": ballots.count,
+        }
+        folder.write_table(ballots_file(manifest), pa.table(columns))
+    if folder.read_table(posts_file(manifest)) is None:
+        columns = {
+            "part": pa.array(split.parts, pa.string()),
+            "id": pa.array(corpus.ids, pa.string()),
+            "label": pa.array(corpus.classes).take(corpus.labels),
+            "text": pa.array(corpus.texts, pa.large_string()),
+            "group": pa.array(corpus.groups, pa.string()),
+            "gold": corpus.gold >= 0,
+            "fold": split.folds,
+            "stopping": split.stopping,
+            "unit": split.units,
+            **{f"votes_{name}": corpus.votes[:, c] for c, name in enumerate(corpus.classes)},
+        }
+        metadata = {"classes": json.dumps(corpus.classes), "ties": json.dumps(corpus.ties.tolist())}
+        folder.write_table(posts_file(manifest), pa.table(columns, metadata=metadata))
+
+
+def stored_posts(folder: Folder, manifest: Manifest) -> tuple[Corpus, Split]:
+    table, cast = read_posts(folder, manifest, text=True), folder.read_table(ballots_file(manifest))
+    truth, ballots, annotators = Truth.of(table, manifest.classes), None, []
+    if cast is not None:
+        named = cast["annotator"].combine_chunks().dictionary_encode()
+        labels = pc.index_in(cast["label"], pa.array(manifest.classes))
+        columns = cast["post"], named.indices.fill_null(-1), labels, cast["count"]
+        ballots, annotators = Ballots(*(column.to_numpy() for column in columns)), named.dictionary.to_pylist()
+    ids, texts, groups, gold = (table[name].to_numpy() for name in ("id", "text", "group", "gold"))
+    corpus = Corpus(
+        manifest.classes, ids, texts, ballots or Ballots.anonymous(truth.votes), annotators, groups, truth.split.parts,
+        np.where(gold, truth.labels, -1), manifest.credit, np.array(json.loads(table.schema.metadata[b"ties"])),
+    )  # fmt: skip
+    return corpus, truth.split
