@@ -1,5 +1,6 @@
 """A results folder, and the questions that it answers."""
 
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from fullgrid.analysis.reports.ranking import ranking
 from fullgrid.analysis.reports.runs import runs_frame
 from fullgrid.analysis.reports.status import status
 from fullgrid.errors import listed
+from fullgrid.report import Report
 from fullgrid.store import Store
 from fullgrid.store.snapshot import Snapshot, Where
 from fullgrid.terminal import say
@@ -28,9 +30,7 @@ class Results:
         self.snapshot = snapshot
 
     def __repr__(self) -> str:
-        return (
-            f"<Results {self.snapshot.store.folder.address}: {status(self.snapshot).attrs['caption'].splitlines()[0]}>"
-        )
+        return f"<Results {self.snapshot.store.folder.address}: {status(self.snapshot).caption.splitlines()[0]}>"
 
     @property
     def complete(self) -> bool:
@@ -81,12 +81,11 @@ class Results:
         """One DuckDB SELECT over `runs`, `cells` (the default ranking) and `predictions`."""
         from fullgrid.analysis.sql import query
 
-        return query(self.snapshot, sql)
+        return query(self.snapshot, sql).frame()
 
-    def _credited(self, frame: pd.DataFrame) -> pd.DataFrame:
-        first, newline, rest = frame.attrs["caption"].partition("\n")
-        frame.attrs["caption"] = self.snapshot.manifest.credited(first) + newline + rest
-        return frame
+    def _credited(self, report: Report) -> pd.DataFrame:
+        first, newline, rest = report.caption.partition("\n")
+        return replace(report, caption=self.snapshot.manifest.credited(first) + newline + rest).frame()
 
     def to_html(self) -> str:
         """The dashboard as one offline page. It holds no post's text."""

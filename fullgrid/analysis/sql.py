@@ -10,6 +10,7 @@ import pyarrow.dataset as ds
 from fullgrid.analysis.reports.ranking import ranking
 from fullgrid.analysis.reports.runs import runs_frame
 from fullgrid.errors import InputError
+from fullgrid.report import Report
 from fullgrid.store.runs import run_file
 from fullgrid.store.snapshot import Snapshot
 
@@ -38,7 +39,11 @@ def _predictions(snapshot: Snapshot) -> ds.Dataset:
     )
 
 
-def query(snapshot: Snapshot, sql: str, max_rows: int | None = None, max_seconds: float | None = None) -> pd.DataFrame:
+def _cells(snapshot: Snapshot) -> pd.DataFrame:
+    return ranking(snapshot).table
+
+
+def query(snapshot: Snapshot, sql: str, max_rows: int | None = None, max_seconds: float | None = None) -> Report:
     limits = {} if max_seconds is None else {"memory_limit": "1GB"}
     with duckdb.connect(config={**limits, **_SEALED}) as connection:
         watchdog = threading.Timer(max_seconds or threading.TIMEOUT_MAX, connection.interrupt)
@@ -46,7 +51,7 @@ def query(snapshot: Snapshot, sql: str, max_rows: int | None = None, max_seconds
         try:
             if [statement.type for statement in connection.extract_statements(sql)] != [duckdb.StatementType.SELECT]:
                 raise InputError("give one SELECT statement over runs, cells or predictions; the results are read-only")
-            for name, make in {"runs": runs_frame, "cells": ranking, "predictions": _predictions}.items():
+            for name, make in {"runs": runs_frame, "cells": _cells, "predictions": _predictions}.items():
                 if name in sql.lower() or any(word in sql.lower() for word in ("tables", "columns")):
                     connection.register(name, make(snapshot))
             watchdog.start()
@@ -59,6 +64,5 @@ def query(snapshot: Snapshot, sql: str, max_rows: int | None = None, max_seconds
         finally:
             watchdog.cancel()
     if max_rows is not None and len(frame) > max_rows:
-        frame = frame.head(max_rows)
-        frame.attrs = {"caption": f"Only the first {max_rows:,} rows are shown."}
-    return frame
+        return Report(frame.head(max_rows), f"Only the first {max_rows:,} rows are shown.")
+    return Report(frame)

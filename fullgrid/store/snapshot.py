@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from fullgrid.errors import InputError, listed, unknown
 from fullgrid.records import Cell, Manifest
@@ -112,6 +113,10 @@ class Snapshot:
         """NaN for a run on whose posts the metric is undefined."""
         return np.array([self.score(cell, each, metric, on) for each in self.done(cell, on)])
 
+    def mean(self, cell: Cell, metric: str, on: str) -> float:
+        """The figure by which cells are ranked."""
+        return float(self.scores(cell, metric, on).mean())
+
     def measure(self, metric: str | None, on: str) -> tuple[str, str]:
         """A metric and a set as a user named them, checked."""
         if on not in self.sets:
@@ -165,6 +170,10 @@ class Snapshot:
 
     def levels(self, cell: Cell) -> dict[str, str]:
         return {factor: cell.level(factor) for factor in self.manifest.factors}
+
+    def level_table(self, cells: Sequence[Cell]) -> pd.DataFrame:
+        """A row a cell and a column a factor, as `Report.with_levels` takes them."""
+        return pd.DataFrame({f: [cell.level(f) for cell in cells] for f in self.manifest.factors}, dtype=str)
 
 
 def _pairs(where: Where) -> Iterable[tuple[str, str]]:

@@ -44,7 +44,7 @@ def test_the_table_has_its_columns_and_verdicts(folder):
     assert table["gap_low"]["poor"] < table["mean"].max() - table["mean"]["poor"] < table["gap_high"]["poor"]
     assert all(
         words in table.attrs["caption"]
-        for words in ("no: 300, yes: 100", "lazy classifier scores 42.9", "11 runs missing")
+        for words in ("no: 300, yes: 100", "majority-class baseline scores 42.9", "11 runs missing")
     )
 
 

@@ -157,7 +157,7 @@ def test_the_corpus_and_explanation_pages(page, tmp_path):
     page.goto((tmp_path / "corpus.html").as_uri())
     expect(page.locator("#lengths .legendtext")).to_contain_text([MODELS[0]])
     expect(page.locator("#annotators .point")).to_have_count(2)
-    assert page.locator("img").count() == 2
+    assert page.locator(".cloud:has(bdi)").count() == 2
     assert "agreement" not in fullgrid.explore(write_sweep(tmp_path)).tables
     (tmp_path / "why.html").write_text(Explanation(["<", "script", ">x"], {"script": 0.5}, MODELS[0], 0.9, 1).to_html())
     page.goto((tmp_path / "why.html").as_uri())

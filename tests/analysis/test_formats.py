@@ -9,6 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import fullgrid
+from fullgrid.report import Marks, Report
 from tests.simulated import simulate
 from tests.support import cli
 
@@ -76,6 +77,13 @@ def test_latex_compiles_with_names_as_text(folder, tmp_path):
 
 
 def test_hours_read_without_exponents():
-    frame = pd.DataFrame({"hours": [9e-7, 0.0, 0.256, 1234.5]})
-    frame.attrs = {"hours": ["hours"]}
+    frame = Report(pd.DataFrame({"hours": [9e-7, 0.0, 0.256, 1234.5]}), marks=Marks(hours=("hours",))).frame()
     assert fullgrid.render(frame).split() == ["hours", "<0.01", "0.00", "0.26", "1,234.50"]
+
+
+@pytest.mark.parametrize("format", ["text", "markdown", "latex", "csv", "json"])
+def test_a_slice_of_a_table_renders_as_its_own_columns(folder, format):
+    whole = fullgrid.load(folder).table(by="epochs")
+    for part in (whole[["epochs", "mean"]], whole.drop(columns="epochs"), whole[:0], whole[["dataset"]], whole.T):
+        assert fullgrid.render(part, format)
+    assert f"{100 * whole['mean'][0]:.1f}" in fullgrid.render(whole[["model", "mean"]].head(1))

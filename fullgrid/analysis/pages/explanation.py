@@ -6,6 +6,7 @@ import pandas as pd
 from rich.text import Text
 
 from fullgrid.analysis.pages.html import page
+from fullgrid.report import Report
 from fullgrid.terminal import printable
 
 _FOR, _AGAINST = (213, 94, 0), (0, 114, 178)
@@ -26,8 +27,7 @@ class Explanation:
     def table(self) -> pd.DataFrame:
         """Words from most for the class to most against it."""
         frame = pd.DataFrame(sorted(self.weights.items(), key=lambda pair: -pair[1]), columns=["word", "weight"])
-        frame.attrs = {"caption": self.caption}
-        return frame
+        return Report(frame, self.caption).frame()
 
     @property
     def caption(self) -> str:

@@ -1,7 +1,5 @@
 """A described corpus, as tables and as a page."""
 
-import base64
-import io
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +8,7 @@ import pandas as pd
 from fullgrid.analysis.pages.html import page
 
 _MOST_CLASSES_DRAWN = 12
+_WORDS_IN_A_CLOUD = 60
 
 
 @dataclass(frozen=True)
@@ -39,11 +38,7 @@ class Exploration:
         return page("explore.html", tables=self.tables, charts=charts, clouds=clouds, credit=self.credit)
 
 
-def _cloud(weights: dict[str, float]) -> str:
-    from wordcloud import WordCloud
-
-    cloud = WordCloud(width=640, height=320, background_color="white", random_state=0)
-    cloud.color_func = lambda *_, random_state, **__: random_state.choice(["#0b5f96", "#1d2733", "#b4500a", "#00785a"])
-    picture = io.BytesIO()
-    cloud.generate_from_frequencies(weights).to_image().save(picture, "PNG", optimize=True)
-    return base64.b64encode(picture.getvalue()).decode()
+def _cloud(weights: dict[str, float]) -> list[tuple[str, float]]:
+    """The weightiest words in alphabetical order, each with its size as a share of the largest."""
+    words = sorted(weights, key=lambda word: -weights[word])[:_WORDS_IN_A_CLOUD]
+    return [(word, weights[word] / (weights[words[0]] or 1)) for word in sorted(words)]

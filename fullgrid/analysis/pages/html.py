@@ -8,7 +8,8 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from fullgrid.analysis.render.formats import display
+from fullgrid.analysis.render.display import display
+from fullgrid.report import Report
 
 _TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True, trim_blocks=True)
 
@@ -21,5 +22,5 @@ def _inline(name: str) -> Markup:
 
 def page(template: str, **values: Any) -> str:
     return _TEMPLATES.get_template(template).render(
-        inline=_inline, display=display, nonce=secrets.token_hex(16), **values
+        inline=_inline, display=lambda frame: display(Report.of(frame)), nonce=secrets.token_hex(16), **values
     )

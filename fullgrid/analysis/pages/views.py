@@ -9,22 +9,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fullgrid.analysis.render.formats import display, to_csv
+from fullgrid.analysis.render.display import display
+from fullgrid.analysis.render.formats import to_csv
 from fullgrid.analysis.reports.effects import cube, effects
 from fullgrid.analysis.reports.evaluation import class_report, confusion
 from fullgrid.analysis.reports.greedy import greedy
-from fullgrid.analysis.reports.ranking import lazy_score, ranking
+from fullgrid.analysis.reports.ranking import baseline_score, ranking
 from fullgrid.analysis.reports.status import status
 from fullgrid.errors import InputError, counted
 from fullgrid.records import Cell
+from fullgrid.report import Marks, Report
 from fullgrid.scoring.welch import Sample, holm, welch
 from fullgrid.store.snapshot import Snapshot, Where
 
 LEADERS = 8
 
 
-def table_of(frame: pd.DataFrame) -> dict[str, Any]:
-    table = display(frame)
+def table_of(report: Report) -> dict[str, Any]:
+    table = display(report)
     return {"header": table.header, "rows": table.rows, "right": table.right, "caption": table.caption}
 
 
@@ -43,7 +45,8 @@ def _or_why_not(make: Callable[[], dict[str, Any]]) -> dict[str, Any]:
 
 def view(snapshot: Snapshot, metric: str | None, on: str, where: Where = None) -> dict[str, Any]:
     metric, part = snapshot.measure(metric, on)
-    frame, cells = ranking(snapshot, metric, part, where), snapshot.ranked(metric, part, where)
+    report, cells = ranking(snapshot, metric, part, where), snapshot.ranked(metric, part, where)
+    frame = report.table
     rows = [
         {
             "id": cell.id,
@@ -58,8 +61,8 @@ def view(snapshot: Snapshot, metric: str | None, on: str, where: Where = None) -
     ]
     return {
         "answer": _answer(snapshot, frame, cells, metric, part),
-        "lazy": lazy_score(snapshot, metric, part),
-        "table": table_of(frame),
+        "baseline": baseline_score(snapshot, metric, part),
+        "table": table_of(report),
         "csv": list(csv.reader(io.StringIO(to_csv(frame)))),
         "cells": rows,
         "effects": _or_why_not(lambda: _effects(snapshot, metric, part, where)),
@@ -73,7 +76,11 @@ def _answer(snapshot: Snapshot, frame: pd.DataFrame, cells: list[Cell], metric: 
     if not cells:
         return ["No run has finished yet.", ""]
     best, verdicts = frame.iloc[0], frame["verdict"].value_counts()
-    others = [f"{f} {best[f]}" for f, levels in snapshot.manifest.factors.items() if f != "model" and len(levels) > 1]
+    others = [
+        f"{f} {cells[0].level(f)}"
+        for f, levels in snapshot.manifest.factors.items()
+        if f != "model" and len(levels) > 1
+    ]
     test = f" and {100 * best['test_mean']:.1f} on test" if part != "test" else ""
     headline = (
         f"{best['model']}{' with ' + ', '.join(others) if others else ''} leads: {100 * best['mean']:.1f} {metric} "
@@ -93,16 +100,17 @@ def _answer(snapshot: Snapshot, frame: pd.DataFrame, cells: list[Cell], metric: 
         if verdict in verdicts
     ]
     rest = f"Of the {counted(len(cells) - 1, 'other cell')}: {', '.join(tally)}. " if tally else ""
-    return [headline, f"{rest}The lazy classifier scores {100 * lazy_score(snapshot, metric, part):.1f}."]
+    return [headline, f"{rest}The majority-class baseline scores {100 * baseline_score(snapshot, metric, part):.1f}."]
 
 
 def _effects(snapshot: Snapshot, metric: str, part: str, where: Where) -> dict[str, Any]:
-    frame, grid = effects(snapshot, metric, part, where), cube(snapshot, metric, part, where)
+    report, grid = effects(snapshot, metric, part, where), cube(snapshot, metric, part, where)
+    frame = report.table
     terms = frame[frame["kind"] != "level"].drop(columns=["kind", "level", "mean"])
     order = {term: place for place, term in enumerate(terms["term"])}
     pairs = sorted(itertools.combinations(grid.levels, 2), key=lambda pair: order[" × ".join(pair)])
     return {
-        "table": table_of(terms),
+        "table": table_of(Report(terms, report.caption, report.marks)),
         "factors": [
             {"name": f, "levels": levels, "means": _numbers(grid.means(f))} for f, levels in grid.levels.items()
         ],
@@ -122,15 +130,12 @@ def _pairwise(snapshot: Snapshot, cells: list[Cell], metric: str, part: str) -> 
     p = np.full((len(cells), len(cells)), np.nan)
     p[above, below] = holm(welch(Sample(*samples[:, above]), Sample(*samples[:, below])).p)
     columns = {f"vs {rank + 1}": p[:-1, rank] for rank in range(1, len(cells))}
-    frame = pd.DataFrame([{"rank": rank} | snapshot.levels(cell) for rank, cell in enumerate(cells[:-1], 1)]).assign(
-        **columns
-    )
+    frame = pd.DataFrame({"rank": range(1, len(cells))} | columns)
     caption = (
         f"p that a row is no better than the rank in each column: Welch's one-tailed test over seeds, Holm-adjusted "
         f"for {counted(len(above), 'pair')}. Values under 0.05 are marked."
     )
-    frame.attrs = {"caption": caption, "factors": list(snapshot.manifest.factors), "p": list(columns)}
-    table = table_of(frame)
+    table = table_of(Report(frame, caption, Marks(p=tuple(columns))).with_levels(snapshot.level_table(cells[:-1]), 1))
     return table | {
         "marked": [[False] * (len(table["header"]) - len(columns)) + row[1:] for row in (p[:-1] < 0.05).tolist()]
     }
@@ -150,14 +155,14 @@ def detail(snapshot: Snapshot, cell: Cell, part: str) -> dict[str, Any]:
         "name": snapshot.manifest.name(cell),
         "about": f"Means of {counted(len(runs), 'seed')} on {part}; {cell.train_size:,} training rows. "
         + ", ".join(f"{key}={value}" for key, value in settings.items()),
-        "report": table_of(class_report(labels, predicted, classes)),
-        "confusion": table_of(confusion(labels, predicted, classes)),
+        "report": table_of(Report.of(class_report(labels, predicted, classes))),
+        "confusion": table_of(Report.of(confusion(labels, predicted, classes))),
         "curves": [{"seed": each.run.seed, "loss": each.run.curve} for each in runs if each.run.curve],
     }
 
 
 def progress(snapshot: Snapshot, whole_errors: bool = True) -> dict[str, Any]:
-    frame = status(snapshot, whole_errors)
+    report = status(snapshot, whole_errors)
     collapses: list[dict[str, Any]] = [
         {"cell": snapshot.manifest.name(cell), "collapsed": n, "seeds": len(snapshot.done(cell))}
         for cell in snapshot.manifest.cells
@@ -166,17 +171,14 @@ def progress(snapshot: Snapshot, whole_errors: bool = True) -> dict[str, Any]:
     collapsed = pd.DataFrame(
         sorted(collapses, key=lambda row: -row["collapsed"]), columns=["cell", "collapsed", "seeds"]
     )
-    collapsed.attrs = {
-        "caption": "Cells with runs that predict a single class. They stay in the means."
-        if collapses
-        else "No run collapsed."
-    }
-    table = table_of(frame)
+    caption = (
+        "Cells with runs that predict a single class. They stay in the means." if collapses else "No run collapsed."
+    )
     return {
-        "done": int(frame["done"].sum()),
-        "runs": int(frame["runs"].sum()),
-        "table": table,
-        "collapses": table_of(collapsed),
+        "done": int(report.table["done"].sum()),
+        "runs": int(report.table["runs"].sum()),
+        "table": table_of(report),
+        "collapses": table_of(Report(collapsed, caption)),
     }
 
 

@@ -11,12 +11,13 @@ from fullgrid.analysis.reports.ranking import check_alpha
 from fullgrid.analysis.stats.bootstrap import interval, resampled_means
 from fullgrid.errors import InputError
 from fullgrid.records import Cell
+from fullgrid.report import Marks, Report
 from fullgrid.scoring.welch import Sample, hedges_g, welch
 from fullgrid.store.snapshot import Snapshot
 from fullgrid.validation import Strict, validated
 
 CellName = int | str | Mapping[str, Any]
-SCORES = ["mean_a", "std_a", "mean_b", "std_b", "gap", "gap_low", "gap_high"]
+SCORES = ("mean_a", "std_a", "mean_b", "std_b", "gap", "gap_low", "gap_high")
 
 
 class Published(Strict):
@@ -70,7 +71,7 @@ def contrast(
 
 def compare(
     snapshot: Snapshot, a: CellName, b: CellName, metric: str | None = None, on: str = "validation", alpha: float = 0.05
-) -> pd.DataFrame:
+) -> Report:
     metric, part = snapshot.measure(metric, on)
     check_alpha(alpha)
     sides = [_side(snapshot, name, metric) for name in (a, b)]
@@ -83,6 +84,4 @@ def compare(
         notes.append(f"The gap's {100 * (1 - alpha):g}% interval is a bootstrap over seeds and posts.")
     if row["gap"] < 0:
         notes.append("b is ahead: swap the two to test that.")
-    frame = pd.DataFrame([row])
-    frame.attrs = {"caption": " ".join(notes), "scores": SCORES}
-    return frame
+    return Report(pd.DataFrame([row]), " ".join(notes), Marks(SCORES, p=("p",)))

@@ -10,6 +10,7 @@ from scipy import linalg, sparse, special
 
 from fullgrid.analysis.reports.ranking import check_alpha
 from fullgrid.errors import InputError, counted
+from fullgrid.report import Marks, Report
 from fullgrid.scoring.welch import holm
 from fullgrid.store.snapshot import Snapshot, Where
 
@@ -83,7 +84,7 @@ def _term(grid: Cube, factors: tuple[str, ...]) -> tuple[float, float]:
 
 def effects(
     snapshot: Snapshot, metric: str | None = None, on: str = "validation", where: Where = None, alpha: float = 0.05
-) -> pd.DataFrame:
+) -> Report:
     metric, part = snapshot.measure(metric, on)
     check_alpha(alpha)
     grid = cube(snapshot, metric, part, where)
@@ -115,5 +116,4 @@ def effects(
         f"p: ANOVA-type test for unequal variances, Holm-adjusted, α = {alpha:g}. It counts the seeds' noise only, "
         "so it speaks of these posts."
     )
-    frame.attrs = {"caption": caption, "scores": ["mean", "share"]}
-    return frame
+    return Report(frame, caption, Marks(("mean", "share"), p=("p", "p_adjusted")))

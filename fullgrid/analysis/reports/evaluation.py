@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from fullgrid.report import Marks, Report
 from fullgrid.scoring.metrics import METRICS, PER_CLASS, Counts, count
 from fullgrid.text import patterns
 
@@ -28,9 +29,7 @@ class Evaluation:
 
 
 def _captioned(rows: Sequence[Mapping[str, object]], caption: str, scores: Sequence[str]) -> pd.DataFrame:
-    frame = pd.DataFrame(rows)
-    frame.attrs = {"caption": caption, "scores": list(scores)}
-    return frame
+    return Report(pd.DataFrame(rows), caption, Marks(tuple(scores))).frame()
 
 
 def _value(metric: str, counts: Counts) -> float:

@@ -7,9 +7,10 @@ from fullgrid.analysis.reports.comparison import contrast
 from fullgrid.analysis.reports.ranking import check_alpha
 from fullgrid.errors import InputError, counted
 from fullgrid.records import Cell
+from fullgrid.report import Marks, Report
 from fullgrid.store.snapshot import Snapshot, Where
 
-SCORES = ["mean", "test_mean", "gap", "gap_low", "gap_high"]
+SCORES = ("mean", "test_mean", "gap", "gap_low", "gap_high")
 _VERDICTS = {
     "better": "greedy lost",
     "better on these posts": "greedy lost on these posts",
@@ -28,7 +29,7 @@ def _line(cell: Cell) -> tuple[object, ...]:
     return recipe.dataset.key, recipe.model.key, recipe.cleaning, "weights" in recipe.balancing
 
 
-def greedy(snapshot: Snapshot, metric: str | None = None, where: Where = None, alpha: float = 0.05) -> pd.DataFrame:
+def greedy(snapshot: Snapshot, metric: str | None = None, where: Where = None, alpha: float = 0.05) -> Report:
     metric, _ = snapshot.measure(metric, "validation")
     check_alpha(alpha)
     cells = [cell for cell in snapshot.cells(where) if cell.tuned_from is None]
@@ -51,16 +52,12 @@ def greedy(snapshot: Snapshot, metric: str | None = None, where: Where = None, a
     evidence = contrast(snapshot, winner, pick, metric, "test", alpha)
 
     def row(search: str, cell: Cell, tried: int) -> dict[str, object]:
-        return (
-            {"search": search}
-            | snapshot.levels(cell)
-            | {
-                "runs": tried * snapshot.manifest.seeds,
-                "rank": ranked.index(cell) + 1,
-                "mean": snapshot.scores(cell, metric, "validation").mean(),
-                "test_mean": snapshot.scores(cell, metric, "test").mean(),
-            }
-        )
+        return {"search": search} | {
+            "runs": tried * snapshot.manifest.seeds,
+            "rank": ranked.index(cell) + 1,
+            "mean": snapshot.scores(cell, metric, "validation").mean(),
+            "test_mean": snapshot.scores(cell, metric, "test").mean(),
+        }
 
     loss = {key: evidence[key] for key in ("gap", "gap_low", "gap_high")} | {
         "p": np.nan if pick is winner else evidence["p"]
@@ -81,5 +78,4 @@ def greedy(snapshot: Snapshot, metric: str | None = None, where: Where = None, a
         notes.append(
             f"{counted(short, 'cell')} with fewer than {snapshot.manifest.seeds} seeds could still change the picks."
         )
-    frame.attrs = {"caption": " ".join(notes), "scores": SCORES, "factors": list(snapshot.manifest.factors)}
-    return frame
+    return Report(frame, " ".join(notes), Marks(SCORES, p=("p",))).with_levels(snapshot.level_table([winner, pick]), 1)

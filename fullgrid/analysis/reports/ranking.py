@@ -8,6 +8,7 @@ import pandas as pd
 from fullgrid.analysis.stats.bootstrap import interval, resampled_means
 from fullgrid.errors import InputError, counted, unknown
 from fullgrid.records import Cell
+from fullgrid.report import Marks, Report
 from fullgrid.scoring.welch import Sample, half_width, holm, welch
 from fullgrid.store.snapshot import Snapshot, Where
 
@@ -36,7 +37,7 @@ def ranking(
     alpha: float = 0.05,
     correction: str = "holm",
     by: str | None = None,
-) -> pd.DataFrame:
+) -> Report:
     metric, part = snapshot.measure(metric, on)
     factors = list(snapshot.manifest.factors)
     check_alpha(alpha)
@@ -47,7 +48,7 @@ def ranking(
     if top is not None and top < 1:
         raise InputError(f"top must be 1 or more, not {top}")
     cells = snapshot.ranked(metric, part, where)
-    columns = ["rank", *factors, "n", "collapsed", *SCORES[:6], "p", "p_adjusted", *SCORES[6:8], "verdict", "test_mean"]
+    columns = ["rank", "n", "collapsed", *SCORES[:6], "p", "p_adjusted", *SCORES[6:8], "verdict", "test_mean"]
     frame = pd.DataFrame([_summary(snapshot, cell, metric, part) for cell in cells], columns=columns)
     if cells:
         frame["rank"] = np.arange(1, len(cells) + 1)
@@ -56,7 +57,7 @@ def ranking(
         frame["ci_low"], frame["ci_high"] = frame["mean"] - margin, frame["mean"] + margin
         dropped = np.array([cell.id in snapshot.dropped for cell in cells])
         frame["p"], frame["p_adjusted"] = against_leader(samples, ~dropped, correction)
-        frame = _shown_rows(frame, top, by, snapshot)
+        frame = _shown_rows(frame, top, by, snapshot, cells)
         means = resampled_means(snapshot, [cells[0], *(cells[row] for row in frame.index)], metric, part)
         frame["gap_low"], frame["gap_high"] = interval(means[0] - means[1:], alpha)
         frame["verdict"] = np.select(
@@ -71,34 +72,34 @@ def ranking(
             "worse",
         )
     caption = _caption(snapshot, cells, len(frame), metric, part, alpha, correction, where)
-    frame = frame.reset_index(drop=True)
-    frame.attrs = {"caption": caption, "scores": SCORES, "factors": factors, "ranking": metric, "by": by, "on": part}
-    return frame
+    report = Report(frame.reset_index(drop=True), caption, Marks(tuple(SCORES), p=("p", "p_adjusted"), ranking=metric))
+    return report.with_levels(snapshot.level_table([cells[row] for row in frame.index]), 1, by)
 
 
 def _summary(snapshot: Snapshot, cell: Cell, metric: str, part: str) -> dict[str, object]:
     scores = snapshot.scores(cell, metric, part)
-    return (
-        snapshot.levels(cell)
-        | Sample.of(scores)._asdict()
-        | {
-            "collapsed": sum(each.run.collapsed for each in snapshot.done(cell)),
-            "median": np.median(scores),
-            "max": scores.max(),
-            "test_mean": snapshot.scores(cell, metric, "test").mean(),
-        }
-    )
+    return Sample.of(scores)._asdict() | {
+        "collapsed": sum(each.run.collapsed for each in snapshot.done(cell)),
+        "median": np.median(scores),
+        "max": scores.max(),
+        "test_mean": snapshot.scores(cell, metric, "test").mean(),
+    }
 
 
-def _shown_rows(frame: pd.DataFrame, top: int | None, by: str | None, snapshot: Snapshot) -> pd.DataFrame:
+def _shown_rows(
+    frame: pd.DataFrame, top: int | None, by: str | None, snapshot: Snapshot, cells: list[Cell]
+) -> pd.DataFrame:
     if by is None:
         return frame.iloc[:top].copy()
     order = {level: place for place, level in enumerate(snapshot.manifest.factors[by])}
-    groups = sorted(frame.groupby(by, sort=False), key=lambda group: order.get(group[0], len(order)))
+    groups = sorted(
+        frame.groupby(np.array([cell.level(by) for cell in cells]), sort=False),
+        key=lambda group: order.get(group[0], len(order)),
+    )
     return pd.concat(rows.iloc[:top] for _, rows in groups)
 
 
-def lazy_score(snapshot: Snapshot, metric: str, part: str) -> float:
+def baseline_score(snapshot: Snapshot, metric: str, part: str) -> float:
     truth, rows = snapshot.truth, snapshot.truth.split.rows(part)
     return snapshot.metrics[metric](truth.answers(rows, truth.scheme.baseline(len(rows))))
 
@@ -118,7 +119,7 @@ def _caption(
     notes = [
         f"{counted(len(cells), 'cell')}{f' ({shown:,} shown)' if shown < len(cells) else ''} by mean {metric} "
         f"(× 100) over seeds, on {len(labels):,} {part} posts ({sizes}).",
-        f"The lazy classifier scores {100 * lazy_score(snapshot, metric, part):.1f}.",
+        f"The majority-class baseline scores {100 * baseline_score(snapshot, metric, part):.1f}.",
         f"p: Welch's one-tailed test against the leader, {CORRECTIONS[correction]}, α = {alpha:g}.",
         f"Gap: {100 * (1 - alpha):g}% bootstrap interval of the leader's lead, over seeds and posts.",
     ]

@@ -6,6 +6,7 @@ import pandas as pd
 
 from fullgrid.errors import counted, listed, short
 from fullgrid.records import Cell, Run
+from fullgrid.report import Marks, Report
 from fullgrid.store.snapshot import Snapshot
 from fullgrid.store.timing import Timing, seconds_left
 from fullgrid.terminal import duration
@@ -29,7 +30,7 @@ def failures(snapshot: Snapshot, cells: list[Cell]) -> list[Run]:
     ]
 
 
-def status(snapshot: Snapshot, whole_errors: bool = True) -> pd.DataFrame:
+def status(snapshot: Snapshot, whole_errors: bool = True) -> Report:
     """A row per model. The caption sums up, and names errors, damaged files and mixed hardware or libraries.
 
     An error's message can quote a post; without `whole_errors`, only its kind is given.
@@ -67,8 +68,7 @@ def status(snapshot: Snapshot, whole_errors: bool = True) -> pd.DataFrame:
         lines.append(f"There are {len(errors) - _ERRORS_SHOWN:,} more errors, in the `error` column of `runs`.")
     if snapshot.store.damaged:
         lines.append(f"Damaged files, whose runs the next `run` trains again: {', '.join(snapshot.store.damaged[:20])}")
-    frame.attrs = {"caption": "\n".join(lines + _mixtures(finished)), "durations": ["seconds_left"]}
-    return frame
+    return Report(frame, "\n".join(lines + _mixtures(finished)), Marks(durations=("seconds_left",)))
 
 
 def _mixtures(runs: list[Run]) -> list[str]:

@@ -94,7 +94,7 @@ async function show() {
     showTable("pairwise", view.pairwise);
     showTable("greedy", view.greedy);
     showProgress(state.progress, state.setup.credit);
-    await showCost(rows.map((row) => view.cells[row]), view.lazy, metric, openCell);
+    await showCost(rows.map((row) => view.cells[row]), view.baseline, metric, openCell);
     byId("error").textContent = "";
   } catch (error) {
     if (turn === latest) byId("error").textContent = error.message;

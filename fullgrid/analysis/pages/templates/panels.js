@@ -105,15 +105,15 @@ function showEffects(effects, metric, pairName) {
   draw("heatmap", [map], { x: { type: "category", showgrid: false }, y: { type: "category", autorange: "reversed", showgrid: false } });
 }
 
-async function showCost(cells, lazy, metric, onOpen) {
+async function showCost(cells, baseline, metric, onOpen) {
   const traces = [...Map.groupBy(cells, (cell) => cell.levels[0].model)].map(([model, own]) => ({
     name: plain(model), mode: "markers", marker: { size: 7, opacity: 0.75 }, customdata: own.map((cell) => cell.id),
     x: own.map((cell) => cell.seconds), y: own.map((cell) => percent(cell.interval[1])),
     text: own.map((cell) => plain(cell.name).replaceAll(",", "<br>")), hovertemplate: "%{text}<br>%{y:.1f} in %{x:.3g} s<extra></extra>",
   }));
   const line = { color: "#7d8a97", dash: "dot", width: 1 };
-  const label = { text: "lazy classifier", textposition: "start", font: { size: 11, color: "#5c6b7a" } };
-  const shapes = [{ type: "line", xref: "paper", x0: 0, x1: 1, y0: percent(lazy), y1: percent(lazy), line, label }];
+  const label = { text: "majority-class baseline", textposition: "start", font: { size: 11, color: "#5c6b7a" } };
+  const shapes = [{ type: "line", xref: "paper", x0: 0, x1: 1, y0: percent(baseline), y1: percent(baseline), line, label }];
   const legend = { orientation: "h", y: 1, yanchor: "bottom" };
   const chart = await draw("cost", traces, { x: { title: "seconds a run", type: "log", dtick: "D2", tickformat: "~g" }, y: { title: plain(metric) }, shapes, legend });
   chart.removeAllListeners("plotly_click");
