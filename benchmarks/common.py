@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import psutil
@@ -28,12 +29,14 @@ def data_block(name: str) -> dict[str, Any]:
 
 
 def corpus_of(block: dict[str, Any]) -> Any:
+    """A corpus on one fixed split: its `texts`, `labels` and `rows(part)`."""
     from fullgrid.data_block import Data
     from fullgrid.datasets.reading.posts import read_corpus
-    from fullgrid.datasets.split import split_posts
-    from fullgrid.sweep import Split
+    from fullgrid.datasets.splitting import split_corpus
+    from fullgrid.records import Design
 
-    return split_posts(read_corpus(Data(**block)), Split())
+    corpus, split = split_corpus(read_corpus(Data(**block)), Design(validation=0.1))
+    return SimpleNamespace(texts=corpus.texts, labels=corpus.labels, classes=corpus.classes, rows=split.rows)
 
 
 def model_folder(name: str) -> str:

@@ -32,7 +32,14 @@ def compare(name: str, folder: Path) -> None:
     posts().to_csv(folder / "posts.csv", index=False)
     model = model_folder(TINY)  # No side waits for the hub.
     settings = {"epochs": 2, "learning_rate": 3e-4, "max_length": max_length}
-    sweep = sweep_file(folder, data={"path": "posts.csv"}, grid={"model": [model]}, training=settings, seeds=seeds)
+    sweep = sweep_file(
+        folder,
+        data={"path": "posts.csv"},
+        grid={"model": [model]},
+        training=settings,
+        seeds=seeds,
+        split={"validation": 0.1},
+    )
     ours = measure("fullgrid", "run", sweep, "--out", folder / "results")
     runs = fullgrid.load(folder / "results").runs.rename(columns=lambda column: column.removesuffix("_macro_f1"))
     print(f"{name}: {seeds} runs, length {max_length}")

@@ -14,10 +14,10 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_se
 from benchmarks.common import corpus_of, data_block
 from fullgrid.search.hardware import Shape
 from fullgrid.search.worker.process import configure_process
+from fullgrid.text import tokens as words
 from fullgrid.trainables.families import MODELS
 from fullgrid.trainables.loop import batches, learning_rates
 from fullgrid.trainables.settings import WordSettings
-from fullgrid.trainables.tokens import words
 from fullgrid.training_set import TrainingSet
 
 

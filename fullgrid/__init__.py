@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fullgrid.analysis.render.formats import render
     from fullgrid.analysis.results import Results, load
+    from fullgrid.api.check import check
     from fullgrid.api.classifier import Classifier
     from fullgrid.api.explore import explore
     from fullgrid.api.export import export
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "analysis.render.formats": ["render"],
     "analysis.results": ["Results", "load"],
+    "api.check": ["check"],
     "api.classifier": ["Classifier"],
     "api.explore": ["explore"],
     "api.init": ["init"],
@@ -35,9 +37,9 @@ _HOMES = {
     "training_set": ["TrainingSet"],
 }
 __all__ = [
-    "Batch", "Classifier", "InputError", "Results", "Sweep", "TrainingSet", "Votes", "demo", "explore", "export",
-    "init", "load", "plan", "register_augmentation", "register_model", "register_variant", "render", "run",
-    "submit", "tune",
+    "Batch", "Classifier", "InputError", "Results", "Sweep", "TrainingSet", "Votes", "check", "demo", "explore",
+    "export", "init", "load", "plan", "register_augmentation", "register_model", "register_variant",
+    "render", "run", "submit", "tune",
 ]  # fmt: skip
 
 

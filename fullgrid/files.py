@@ -11,7 +11,7 @@ from fullgrid.errors import InputError
 
 def check_replaceable(path: Path, ours: Callable[[Path], bool] | None = None) -> None:
     """Raise InputError if something is at `path`, unless it is a file that `ours` recognises."""
-    if os.path.lexists(path) and not (ours and path.is_file() and ours(path)):
+    if os.path.lexists(path) and not (ours and path.is_file() and os.access(path, os.R_OK) and ours(path)):
         raise InputError(f"{path} exists{' and is not one that fullgrid wrote' if ours else ''}; choose another name")
 
 

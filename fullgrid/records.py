@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, Field
@@ -33,6 +33,16 @@ class Step(BaseModel):
     def key(self) -> str:
         # Unset options stay out, so that a new optional setting leaves old ids as they are.
         return digest(self.name, {key: value for key, value in self.options.items() if value is not None}, self.code)
+
+    @property
+    def words(self) -> list[str]:
+        """Its options that are texts, among which are its references to files."""
+        return [value for value in self.options.values() if isinstance(value, str)]
+
+    def located(self, path: Callable[[str], str]) -> "Step":
+        """With `path` applied to each of its `words`."""
+        options = {key: path(value) if isinstance(value, str) else value for key, value in self.options.items()}
+        return Step(name=self.name, options=options, code=self.code)
 
 
 class Recipe(BaseModel):

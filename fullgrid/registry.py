@@ -1,11 +1,18 @@
 """Named models, augmentations and variants. Built-in ones and a user's own register alike."""
 
 import functools
+import importlib.machinery
+import importlib.util
 import inspect
+import sys
+import traceback
+import types
 import typing
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import metadata
+from pathlib import Path
 from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import BaseModel, create_model
@@ -48,7 +55,7 @@ class Registry(Generic[Registered]):
 
     def __getitem__(self, name: str) -> Registered:
         if name not in self.entries:
-            raise unknown(self.kind, name, self.entries)
+            raise InputError(f"{unknown(self.kind, name, self.entries)}. Load one of your own with --plugin FILE")
         return self.entries[name]
 
 
@@ -68,3 +75,25 @@ def load_plugins() -> None:
     """Import the installed modules that declare a `fullgrid.plugins` entry point; they register on import."""
     for plugin in metadata.entry_points(group="fullgrid.plugins"):
         plugin.load()
+
+
+def load_plugin_file(path: Path) -> None:
+    """Import a Python file as Python would import it from its folder, so that it finds its neighbours."""
+    path = path.expanduser().resolve()
+    if path.suffix != ".py" or not path.is_file():
+        raise InputError(f"the plugin {path} is not a Python file")
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    # Under its own name it would replace, or be hidden by, a library called the same.
+    found = importlib.util.find_spec(path.stem) if path.stem.isidentifier() else None
+    name = path.stem if found and found.origin == str(path) else f"plugin_{zlib.crc32(bytes(path))}"
+    if name not in sys.modules:
+        loader = importlib.machinery.SourceFileLoader(name, str(path))
+        sys.modules[name] = module = types.ModuleType(name)
+        module.__file__ = str(path)
+        try:
+            loader.exec_module(module)
+        except Exception as error:
+            del sys.modules[name]
+            lines = [f", line {x.lineno}" for x in traceback.extract_tb(error.__traceback__) if x.filename == str(path)]
+            raise InputError(f"the plugin {path}{''.join(lines[-1:])}: {type(error).__name__}: {error}") from error

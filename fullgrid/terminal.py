@@ -1,5 +1,7 @@
-"""Messages for the person at the terminal. They go to stderr, so that stdout holds results alone."""
+"""Notes and progress, through the logger `fullgrid`. They go to stderr, so that stdout holds results alone."""
 
+import contextlib
+import logging
 import re
 import sys
 import time
@@ -15,9 +17,29 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+class _ToStderr(logging.Handler):
+    """Shows notes until the program sets up a display of its own for them."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        theirs = [each for each in logging.root.handlers if getattr(each, "stream", None) is sys.stderr]
+        if not (log.propagate and any(each.level <= record.levelno for each in theirs)):
+            with contextlib.suppress(OSError):  # A closed or full stderr is no reason to stop training.
+                sys.stderr.write(record.getMessage() + "\n")
+                sys.stderr.flush()
+
+
+log = logging.getLogger("fullgrid")
+log.addHandler(_ToStderr())
+log.setLevel(log.level or logging.INFO)
+
+
 def say(message: str) -> None:
-    sys.stderr.write(printable(message) + "\n")
-    sys.stderr.flush()
+    """A note, which `--quiet` silences."""
+    log.info("%s", printable(message))
+
+
+def complain(message: str) -> None:
+    log.error("%s", printable(message))
 
 
 def duration(seconds: float) -> str:
@@ -26,7 +48,7 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
-class Report(NamedTuple):
+class Standing(NamedTuple):
     done: int
     total: int | None
     seconds_left: float | None = None
@@ -45,7 +67,7 @@ class Progress:
         self._due = self._began + (0 if sys.stderr.isatty() else self._pause)
 
     def __enter__(self) -> Self:
-        if sys.stderr.isatty():
+        if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
             from rich.console import Console
             from rich.live import Live
 
@@ -63,28 +85,28 @@ class Progress:
             self._done += count
             self._pace = (time.monotonic() - self._began) / self._done
         left = (self._total - self._done) * self._pace if self._total else None
-        self.show(lambda: Report(self._done, self._total, left, note()))
+        self.show(lambda: Standing(self._done, self._total, left, note()))
 
-    def show(self, make: Callable[[], Report], force: bool = False) -> None:
+    def show(self, make: Callable[[], Standing], force: bool = False) -> None:
         """`make` is called only when an update is due, and never for more than a twentieth of the time."""
         now = time.monotonic()
-        if now < self._due and not force:
+        if (now < self._due and not force) or not log.isEnabledFor(logging.INFO):
             return
-        report = make()
-        parts = [f"{report.done:,}{f'/{report.total:,}' if report.total else ''} {self._unit}", report.note]
+        standing = make()
+        parts = [f"{standing.done:,}{f'/{standing.total:,}' if standing.total else ''} {self._unit}", standing.note]
         parts.append(f"{duration(now - self._began)} so far")
-        parts.append(f"about {duration(report.seconds_left)} left" if report.seconds_left else "")
+        parts.append(f"about {duration(standing.seconds_left)} left" if standing.seconds_left else "")
         line = f"{self._title}: {', '.join(filter(None, parts))}"
         if self._live and not force:
-            self._draw(line, report)
+            self._draw(line, standing)
         else:
-            say(f"{line}. Leading: {report.leaders[0].strip()}" if report.leaders else f"{line}.")
+            say(f"{line}. Leading: {standing.leaders[0].strip()}" if standing.leaders else f"{line}.")
         self._due = now + max(self._pause, 20 * (time.monotonic() - now))
 
-    def _draw(self, line: str, report: Report) -> None:
+    def _draw(self, line: str, standing: Standing) -> None:
         from rich.console import Group
         from rich.progress_bar import ProgressBar
         from rich.text import Text
 
-        lines = [Text(printable(text), no_wrap=True, overflow="ellipsis") for text in (line, *report.leaders)]
-        self._live.update(Group(ProgressBar(report.total, report.done, width=60), Text(), *lines), refresh=True)
+        lines = [Text(printable(text), no_wrap=True, overflow="ellipsis") for text in (line, *standing.leaders)]
+        self._live.update(Group(ProgressBar(standing.total, standing.done, width=60), Text(), *lines), refresh=True)

@@ -1,6 +1,6 @@
 """An exported model: predicting, evaluating and explaining. None of it needs Ray."""
 
-import json
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -11,18 +11,19 @@ import pandas as pd
 from fullgrid.analysis.pages.explanation import Explanation
 from fullgrid.analysis.reports import evaluation
 from fullgrid.analysis.reports.evaluation import Evaluation
+from fullgrid.api.model_folder import read_description, trained_on
 from fullgrid.api.rows import predicted_rows
 from fullgrid.data_block import Data
-from fullgrid.datasets.cleaning import clean
-from fullgrid.datasets.corpus import majority_labels
-from fullgrid.datasets.reading.labels import label_key
-from fullgrid.datasets.reading.posts import check_posts, read_corpus
+from fullgrid.datasets.cleaning import clean, surviving
+from fullgrid.datasets.further_tests import class_place, in_classes_of
+from fullgrid.datasets.reading.posts import MAX_POST_LENGTH, read_corpus
 from fullgrid.datasets.reading.tables import as_text, name_of
 from fullgrid.datasets.reading.terms import read_terms
-from fullgrid.errors import InputError, listed, short, unknown
-from fullgrid.records import DESCRIPTION, Description
+from fullgrid.errors import InputError, about, short, unknown
 from fullgrid.registry import load_plugins
-from fullgrid.terminal import say
+from fullgrid.scoring.labels import SingleLabel
+from fullgrid.terminal import Progress, say
+from fullgrid.text import token_spans
 from fullgrid.trainables.families import MODELS
 from fullgrid.validation import validated
 
@@ -34,16 +35,9 @@ _TEXTS_AT_ONCE = 2000
 class Classifier:
     def __init__(self, folder: str | Path) -> None:
         load_plugins()
-        folder = Path(folder).expanduser()
-        try:
-            described = json.loads((folder / DESCRIPTION).read_bytes())
-        except (OSError, ValueError):
-            raise InputError(
-                f"{folder} is not a model folder, as `fullgrid export` writes: no readable {DESCRIPTION}"
-            ) from None
-        if described.get("format") != Description.model_fields["format"].default:
-            raise InputError(f"{folder} is in model format {described.get('format')}, which needs a newer fullgrid")
-        self.description = validated(Description, described, DESCRIPTION)
+        self.folder = folder = Path(folder).expanduser()
+        self.description = read_description(folder)
+        self._plain_words = self.description.format == 1
         self.classes = self.description.classes
         family = self.description.recipe.model.name
         if (load := MODELS[family].load) is None:
@@ -55,13 +49,12 @@ class Classifier:
 
     def clean(self, texts: Iterable[str]) -> list[str]:
         """Texts as the model is given them: with the sweep's cleaning."""
-        return clean(as_text(pd.Series(list(texts), dtype=object)), self.description.recipe.cleaning)
+        return clean(as_text(pd.Series(list(texts), dtype=object)), self.description.recipe.cleaning, self._plain_words)
 
     def class_named(self, name: object) -> int:
-        keys = [label_key(each) for each in self.classes]
-        if label_key(name) not in keys:
+        if (place := class_place(name, self.classes)) is None:
             raise unknown("class", name, self.classes)
-        return keys.index(label_key(name))
+        return place
 
     def _focus(self, name: object | None) -> int:
         """The class of interest: the one named, or else the one that was rarest in training."""
@@ -69,7 +62,9 @@ class Classifier:
 
     def _score(self, texts: Sequence[str], windows: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """Probabilities, and whether each text was cut."""
-        probabilities, cut = np.zeros((len(texts), len(self.classes)), np.float32), np.zeros(len(texts), bool)
+        probabilities = np.zeros((len(texts), len(self.classes)), np.float32)
+        cut = np.array([len(text) > MAX_POST_LENGTH for text in texts], bool)
+        texts = [text[:MAX_POST_LENGTH] for text in texts]
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             part, cleaned = slice(start, start + _TEXTS_AT_ONCE), self.clean(texts[start : start + _TEXTS_AT_ONCE])
             if not hasattr(self._model, "predict_windows"):
@@ -79,7 +74,7 @@ class Classifier:
             # One hateful passage makes a hateful post, so the window least like the largest class speaks for it.
             order = np.lexsort((scored[:, self.class_named(self.description.largest)], owners))
             probabilities[part] = scored[order[np.searchsorted(owners[order], np.arange(len(cleaned)))]]
-            cut[part] = long & (not windows)
+            cut[part] |= long & (not windows)
         return probabilities, cut
 
     def predict(self, texts: str | Iterable[str], windows: bool = False) -> pd.DataFrame:
@@ -95,19 +90,23 @@ class Classifier:
             else pd.Series([texts] if isinstance(texts, str) else list(texts), dtype=object)
         )
         column = pd.Series(as_text(given), given.index, dtype=object)
-        check_posts(column)
         filled = (column != "").to_numpy()
         probabilities, cut = np.full((len(column), len(self.classes)), np.nan), np.zeros(len(column), bool)
         probabilities[filled], cut[filled] = self._score(column[filled].tolist(), windows)
-        predicted = np.where(filled, np.array(self.classes, object)[probabilities.argmax(axis=1)], None)
+        predicted = np.where(filled, np.array(self.classes, object)[SingleLabel.decide(probabilities)], None)
         shares = {f"p_{name}": probabilities[:, c].round(7) for c, name in enumerate(self.classes)}
         return pd.DataFrame({"predicted": pd.array(predicted, "string"), **shares, "truncated": cut}, column.index)
 
     def predict_file(
-        self, source: Source, text: str | None = None, windows: bool = False, encoding: str = "utf-8-sig"
+        self,
+        source: Source,
+        text: str | list[str] | None = None,
+        windows: bool = False,
+        encoding: str = "utf-8-sig",
+        **keys: Any,
     ) -> Iterator[pd.DataFrame]:
         """Chunks of the file's rows, each with its own columns and those of `predict`. A .txt file is a post a line."""
-        return predicted_rows(lambda texts: self.predict(texts, windows), source, text, encoding)
+        return predicted_rows(lambda texts: self.predict(texts, windows), source, text, encoding, **keys)
 
     def top(self, chunks: Iterable[pd.DataFrame], n: int, of: object | None = None) -> pd.DataFrame:
         """Of `predict_file`'s rows, the `n` likeliest to be of a class, by default the rarest."""
@@ -133,7 +132,7 @@ class Classifier:
         windows: bool = False,
         **data: Any,
     ) -> Evaluation:
-        """Score the model against a file's majority labels. `data` takes the keys of a sweep's `data` block.
+        """Score the model against a file's labels. `data` takes the keys of a sweep's `data` block.
 
         `by` names a column to slice by. `terms` gives, for groups of people, the false-positive rate on posts of
         the `harmless` class (by default the largest in training) that name them.
@@ -141,17 +140,23 @@ class Classifier:
         block = validated(Data, {"path": source, "group": by, **data})
         groups = read_terms(Path(terms), block.encoding) if isinstance(terms, str | Path) else terms
         safe = self.class_named(self.description.largest if harmless is None else harmless)
-        posts = read_corpus(block)
-        if strange := [name for name in posts.classes if label_key(name) not in map(label_key, self.classes)]:
-            raise InputError(
-                f"{name_of(block.path)} has labels that the model lacks: {listed(strange)}. Its classes are "
-                f"{listed(self.classes)}. "
-                f"Say which is which, as in --map {strange[0]}={self.classes[0]}, or drop one with --map "
-                f"{strange[0]}=null"
+        posts, ties = read_corpus(block), np.array([self.classes.index(name) for name in self.description.ties])
+        with about(name_of(block.path)):
+            posts = in_classes_of(posts, self.classes, ties, "--map {old}={new}")
+        labels, texts, scored = posts.labels, posts.texts.tolist(), []
+        if (seen := trained_on(self.folder, self.clean(texts))) is not None and seen.any():
+            say(
+                f"The model trained on {seen.sum():,} of these {len(seen):,} posts, so the scores flatter it. "
+                "For fair ones, give it other posts, or see the test score in its README.md."
             )
-        labels = np.array([self.class_named(name) for name in posts.classes])[majority_labels(posts.votes)]
-        chunks = self.predict_file(pd.DataFrame({"text": posts.texts}), windows=windows)
-        predicted = pd.Index(self.classes).get_indexer(pd.concat(chunks)["predicted"])
+        with Progress("Predicting", "posts", len(texts)) as progress:
+            for start in range(0, len(texts), _TEXTS_AT_ONCE):
+                scored.append(self._score(texts[start : start + _TEXTS_AT_ONCE], windows))
+                progress.advance(len(scored[-1][0]))
+        probabilities, cut = map(np.concatenate, zip(*scored, strict=True))
+        if cut.any():
+            say(f"{cut.sum():,} of {len(cut):,} posts were cut to the model's length (--windows reads them whole).")
+        predicted = SingleLabel.decide(probabilities).astype(int)
         is_safe = labels == safe
         return Evaluation(
             evaluation.class_report(labels, predicted[None], self.classes),
@@ -166,16 +171,23 @@ class Classifier:
         )
 
     def explain(self, text: str, of: object | None = None, samples: int = 1000, seed: int = 0) -> Explanation:
-        """LIME weights of the text's words for a class, by default the rarest."""
-        from fullgrid.trainables.lime import WORD, word_weights
+        """LIME weights for a class, by default the rarest, of those words and symbols that the model reads."""
+        from fullgrid.trainables.lime import unit_weights
 
-        if not WORD.search(text) or len(text) > MAX_EXPLAINED_LENGTH:
-            raise InputError(f"the text must have a word in it, and at most {MAX_EXPLAINED_LENGTH:,} characters")
+        if len(text) > MAX_EXPLAINED_LENGTH:
+            raise InputError(f"the text must have at most {MAX_EXPLAINED_LENGTH:,} characters")
+        text = as_text(pd.Series([text], dtype=object))[0]
+        spans = self._model.units(text) if hasattr(self._model, "units") else token_spans(text, self._plain_words)
+        spans = surviving(text, spans, self.description.recipe.cleaning, self._plain_words)
+        if not spans:
+            raise InputError("the text must have a word or symbol in it that the model reads")
         if not 10 <= samples <= MAX_SAMPLES or seed < 0:
             raise InputError(f"samples must be from 10 to {MAX_SAMPLES:,}, and the seed 0 or more")
         target = self._focus(of)
-        weights, fit = word_weights(lambda texts: self._score(texts)[0], text, target, samples, seed)
+        edges = [0, *(edge for span in spans for edge in span), len(text)]
+        pieces = [text[start:end] for start, end in itertools.pairwise(edges)]
+        weights, fit = unit_weights(lambda texts: self._score(texts)[0], pieces, target, samples, seed)
         probabilities, cut = self._score([text])
         if cut[0]:
             say("The text is longer than the model reads, so its later words count only as others are dropped.")
-        return Explanation(WORD.split(text), weights, self.classes[target], float(probabilities[0, target]), fit)
+        return Explanation(pieces, weights, self.classes[target], float(probabilities[0, target]), fit)

@@ -7,14 +7,18 @@ import pandas as pd
 
 from fullgrid.analysis.reports.comparison import CellName
 from fullgrid.analysis.results import Results
-from fullgrid.errors import InputError, counted
+from fullgrid.errors import InputError
 from fullgrid.records import Cell, Tuned
+from fullgrid.report import Report
+from fullgrid.scoring.split import VALIDATION
+from fullgrid.search.planning.changes import report_hidden_runs
 from fullgrid.search.planning.grid import resolve
-from fullgrid.search.planning.plan import Plan, add_tuned, check_unchanged, stored_plan
-from fullgrid.search.running.driver import adopt, train_missing
+from fullgrid.search.planning.overview import overview
+from fullgrid.search.planning.plan import Plan, add_tuned, bring_up_to_date, check_unchanged, stored_plan
+from fullgrid.search.running.driver import run_sweep, store_plan, train_missing
+from fullgrid.search.running.executors import Place
 from fullgrid.store import Store
 from fullgrid.store.runs import MANIFEST
-from fullgrid.store.snapshot import Snapshot
 from fullgrid.sweep import Sweep
 
 DEMO = {
@@ -46,24 +50,29 @@ def _planned(sweep: Sweep | str | Path, out: str | Path | None, to_train: bool =
         store = Store(str(sweep))
         plan = stored_plan(store)
         check_unchanged(plan, plan.manifest.cells)
+        bring_up_to_date(plan)
         return plan, store
     sweep, store = as_sweep(sweep), Store(out or "results")
     return resolve(sweep, store.manifest(), to_train=to_train), store
 
 
 def run(
-    sweep: Sweep | str | Path, out: str | Path | None = None, address: str | None = None, race: bool = False
+    sweep: Sweep | str | Path,
+    out: str | Path | None = None,
+    address: str | None = None,
+    race: bool = False,
+    inline: bool = False,
 ) -> Results:
     """Train just the runs that `out` ("results" by default) lacks: this starts, resumes and extends a sweep.
 
+    They train on a private Ray, on the cluster at `address`, or `inline` in this process with no Ray.
     Runs that raise are stored as failed; see `Results.complete`. Bad input raises InputError before any training.
     """
+    place = Place(address, inline).checked()
     plan, store = _planned(sweep, out)
     plan.manifest.race = race
-    with store.folder.writing():
-        adopt(plan, store)
-        train_missing(plan, store, address)
-    return Results(Snapshot(store, plan.manifest))
+    run_sweep(plan, store, place)
+    return Results(plan.snapshot(store))
 
 
 def demo(out: str | Path = "demo-results") -> Results:
@@ -83,28 +92,15 @@ def plan(
         raise InputError(f"gpus must be 1 or more, not {gpus}")
     planned, store = _planned(sweep, out, to_train=estimate or gpus is not None)
     store.refresh()
-    manifest, snapshot = planned.manifest, Snapshot(store, planned.manifest)
-    frame = pd.DataFrame(
-        snapshot.levels(cell)
-        | {"train_size": cell.train_size, "done": len(snapshot.done(cell)), "missing": len(snapshot.missing(cell))}
-        for cell in manifest.cells
-    )
-    sizes = ", ".join(f"{len(planned.corpus.rows(part)):,} {part}" for part in ("train", "validation", "test"))
-    shared = sum(len(cell.levels) - 1 for cell in manifest.cells)
-    caption = (
-        f"{counted(len(frame), 'cell')} × {counted(manifest.seeds, 'seed')} = "
-        f"{counted(len(frame) * manifest.seeds, 'run')}: "
-        f"{frame['done'].sum():,} done, {frame['missing'].sum():,} missing. Posts: {sizes}."
-        + (f" {shared:,} more cells resolve to the same settings as these, and share their runs." if shared else "")
-    )
+    report_hidden_runs(planned, store)
+    snapshot = planned.snapshot(store)
+    cells = overview(planned, snapshot)
     if estimate or gpus:
         from fullgrid.search.running.estimate import estimate as hours
 
-        frame = hours(planned, snapshot, address, gpus)
-        frame.attrs["caption"] = f"{manifest.credited(caption)}\n{frame.attrs['caption']}"
-    else:
-        frame.attrs = {"caption": manifest.credited(caption)}
-    return frame
+        timed = hours(planned, snapshot, address, gpus)
+        return Report(timed.table, f"{cells.caption}\n{timed.caption}", timed.marks).frame()
+    return cells.frame()
 
 
 def tune(
@@ -112,11 +108,12 @@ def tune(
     out: str | Path | None = None,
     address: str | None = None,
     cells: Sequence[CellName] | None = None,
+    inline: bool = False,
 ) -> Results:
     """Search the sweep's `tune.space` for its leading cells, or for `cells`, and confirm the best over the seeds."""
     from fullgrid.search.running.tuning import Study, search, space_for
 
-    sweep = as_sweep(sweep)
+    sweep, place = as_sweep(sweep), Place(address, inline).checked()
     if sweep.tune is None:
         raise InputError("the sweep has no `tune` block, such as tune: {trials: 20, space: {epochs: [2, 3, 4]}}")
     previous = Store(out or "results").manifest()
@@ -126,29 +123,29 @@ def tune(
     if not tunable:
         raise InputError(f"tune.space: no model in the grid takes {', '.join(sweep.tune.space)}")
     with store.folder.writing():
-        adopt(planned, store)
-        chosen = _cells_to_tune(planned, store, address, cells or sweep.tune.cells, tunable)
+        store_plan(planned, store)
+        chosen = _cells_to_tune(planned, store, place, cells or sweep.tune.cells, tunable)
         studies = [Study(planned, store, cell, sweep.tune) for cell in chosen]
-        search(planned, store, studies, address)
+        search(planned, store, studies, place)
         for study in studies:
             add_tuned(planned, Tuned(cell=study.cell.id, settings=study.best()))
         store.write_manifest(planned.manifest)
         ids = {cell.id for cell in chosen}
-        train_missing(planned, store, address, [c for c in planned.manifest.cells if ids & {c.id, c.tuned_from}])
-    return Results(Snapshot(store, planned.manifest))
+        train_missing(planned, store, place, [c for c in planned.manifest.cells if ids & {c.id, c.tuned_from}])
+    return Results(planned.snapshot(store))
 
 
 def _cells_to_tune(
-    plan: Plan, store: Store, address: str | None, wanted: int | Sequence[CellName], tunable: list[Cell]
+    plan: Plan, store: Store, place: Place, wanted: int | Sequence[CellName], tunable: list[Cell]
 ) -> list[Cell]:
     by_id = {cell.id: cell for cell in tunable}
     if isinstance(wanted, int):
         if wanted >= len(tunable):
             return tunable
-        train_missing(plan, store, address)  # There are no leaders until the grid has run.
-        ranked = Snapshot(store, plan.manifest).ranked(plan.manifest.metric, "validation")
+        train_missing(plan, store, place)  # There are no leaders until the grid has run.
+        ranked = plan.snapshot(store).ranked(plan.manifest.metric, VALIDATION)
         return [cell for cell in ranked if cell.id in by_id][:wanted]
-    snapshot = Snapshot(store, plan.manifest)
+    snapshot = plan.snapshot(store)
     named = {cell.tuned_from or cell.id: cell for cell in map(snapshot.cell, wanted)}
     for key in named.keys() - by_id.keys():
         raise InputError(f"{plan.manifest.name(named[key])} takes none of the settings in tune.space")

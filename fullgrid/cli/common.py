@@ -1,5 +1,8 @@
 """The app, and the options and printing that its commands share."""
 
+import logging
+import os
+import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -9,7 +12,8 @@ from typer.core import TyperGroup
 
 import fullgrid
 from fullgrid.errors import InputError
-from fullgrid.terminal import printable, say
+from fullgrid.files import check_replaceable, writing
+from fullgrid.terminal import log, printable, say
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,6 +25,12 @@ predict evaluate explain""".split()
 class _InOrderOfWork(TyperGroup):
     def list_commands(self, ctx: Any) -> list[str]:
         return sorted(self.commands, key=_ORDER.index)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        """--plugin and --quiet may also come after a command's name."""
+        if command := super().get_command(ctx, cmd_name):
+            command.params += [x for x in self.params if x.name in ("plugin", "quiet") and x not in command.params]
+        return command
 
 
 app = typer.Typer(
@@ -41,11 +51,45 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
+def _quiet(asked: bool) -> None:
+    if asked:
+        log.setLevel(logging.WARNING)
+
+
+def _plugins(files: list[Path] | None) -> None:
+    for file in files or []:
+        from fullgrid.registry import load_plugin_file
+
+        load_plugin_file(file)
+
+
 @app.callback()
 def _options(
+    plugin: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", callback=_plugins, expose_value=False, help="Load your own models. May repeat."),
+    ] = None,
+    quiet: Annotated[
+        bool, typer.Option("--quiet", callback=_quiet, expose_value=False, help="Show no notes and no progress.")
+    ] = False,
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
 ) -> None:
     pass
+
+
+def _is_our_page(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(1000).lstrip()
+    return start.startswith(b"<!doctype html>") and bool(
+        re.search(rb"script-src 'nonce-.*<title>fullgrid ", start, re.DOTALL)
+    )
+
+
+def _page_to_write(path: Path | None) -> Path | None:
+    """Refused before any work is done."""
+    if path:
+        check_replaceable(path, _is_our_page)
+    return path
 
 
 Format = Annotated[Literal["text", "csv", "json", "markdown", "latex"], typer.Option(help="How to print tables.")]
@@ -54,12 +98,20 @@ Address = Annotated[str | None, typer.Option(help="A Ray cluster to work on: aut
 Encoding = Annotated[str | None, typer.Option(help="The file's text encoding, if it is not UTF-8.")]
 Model = Annotated[Path, typer.Argument(help="A folder written by `fullgrid export`.")]
 Of = Annotated[str | None, typer.Option("--class", help="The class of interest.  [default: the rarest in training]")]
-Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a page that works offline.")]
+Html = Annotated[
+    Path | None, typer.Option(metavar="FILE", callback=_page_to_write, help="Write a page that works offline.")
+]
 
 
 def emit(text: str) -> None:
-    sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
-    sys.stdout.flush()
+    try:
+        sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python would try again as it exits.
+        if isinstance(error, BrokenPipeError):  # The reader, such as `head`, has seen enough.
+            raise typer.Exit from None
+        raise InputError(f"cannot write the output: {error.strerror}") from None
 
 
 def show(frame: "pd.DataFrame", format: str) -> None:
@@ -84,8 +136,6 @@ def show_all(tables: "dict[str, pd.DataFrame]", format: str) -> None:
 
 
 def save_page(path: Path, page: str) -> None:
-    try:
-        path.write_text(page, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    with writing(path, _is_our_page) as partial:
+        partial.write_text(page, encoding="utf-8", errors="replace")
     say(f"Wrote {path}.")

@@ -19,7 +19,7 @@ def export(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a model that is already there.")] = False,
     format: Format = "text",
 ) -> None:
-    """Write the best cell as a model folder. It is retrained with its best seed."""
+    """Write the best cell as a model folder. It is trained once more."""
     show(fullgrid.export(folder, to, cell, address, overwrite), format)
 
 

@@ -7,11 +7,12 @@ import typer
 
 import fullgrid
 from fullgrid.cli.common import Address, Format, Html, app, emit, save_page, show, show_all
-from fullgrid.terminal import say
+from fullgrid.terminal import complain, say
 
 ROWS_AFTER_A_RUN = 40
 SweepFile = Annotated[str, typer.Argument(metavar="SWEEP", help="A sweep file.")]
 Out = Annotated[str | None, typer.Option(metavar="DIR", help="The results folder.  [default: results]")]
+Inline = Annotated[bool, typer.Option("--inline", help="Train in this process, one run at a time, with no Ray.")]
 Race = Annotated[bool, typer.Option("--race", help="Give later seeds only to cells that are not clearly behind.")]
 
 
@@ -20,7 +21,7 @@ def _finish(results: "fullgrid.Results", format: str, failed: bool) -> None:
     if len(table):
         show(table, format)
     if failed:
-        say(results.status().attrs["caption"])
+        complain(results.status().attrs["caption"])
         raise typer.Exit(1)
 
 
@@ -58,11 +59,30 @@ def plan(
 
 
 @app.command()
+def check(
+    address: Annotated[
+        str | None, typer.Option(help="auto, the head's HOST:PORT, or its dashboard as for submit.")
+    ] = None,
+    out: Annotated[str | None, typer.Option(metavar="URI", help="A results address to try writing to.")] = None,
+    format: Format = "text",
+) -> None:
+    """Try each kind of node, and the results address. Exits with 1 if any fails."""
+    found = fullgrid.check(address, out)
+    show(found.drop(columns="problem").dropna(axis=1, how="all") if format == "text" else found, format)
+    raise typer.Exit(0 if found["passed"].all() else 1)
+
+
+@app.command()
 def run(
-    sweep: SweepFile, out: Out = None, address: Address = None, race: Race = False, format: Format = "text"
+    sweep: SweepFile,
+    out: Out = None,
+    address: Address = None,
+    race: Race = False,
+    inline: Inline = False,
+    format: Format = "text",
 ) -> None:
     """Start, resume or extend a sweep: train just what is missing. SWEEP may also be a results folder."""
-    results = fullgrid.run(sweep, out, address, race)
+    results = fullgrid.run(sweep, out, address, race, inline)
     _finish(results, format, not results.complete)
 
 
@@ -72,10 +92,11 @@ def tune(
     out: Out = None,
     cell: Annotated[list[str] | None, typer.Option(help="A cell to tune, by rank or levels. May repeat.")] = None,
     address: Address = None,
+    inline: Inline = False,
     format: Format = "text",
 ) -> None:
     """Search training settings with Optuna. The best are confirmed over the sweep's seeds."""
-    results = fullgrid.tune(sweep, out, address, cell)
+    results = fullgrid.tune(sweep, out, address, cell, inline)
     _finish(results, format, results.status()["failed"].any())
 
 

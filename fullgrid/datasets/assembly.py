@@ -8,7 +8,7 @@ import numpy as np
 from fullgrid.datasets.corpus import Corpus
 from fullgrid.datasets.variants import Votes, check_variant, targets_of
 from fullgrid.records import Step
-from fullgrid.scoring.split import Split
+from fullgrid.scoring.split import TEST, VALIDATION, Split
 
 BALANCING = ("weights", "oversample")
 
@@ -33,6 +33,12 @@ def variant_targets(corpus: Corpus, split: Split, variant: Step, fold: int | Non
     if fold is None:
         check_variant(variant.name, targets, votes)
     return targets
+
+
+def held_out_rows(split: Split, fold: int | None, stopping: bool) -> np.ndarray:
+    """The posts of the sweep's own corpus that a run is scored on, or stops early by."""
+    scored = [split.rows(VALIDATION, fold), split.rows(TEST)]
+    return np.concatenate([*scored, split.stopping_rows(fold)] if stopping else scored)
 
 
 def select(

@@ -44,6 +44,10 @@ class Split:
         rows = self._members[TRAIN]
         return rows if fold is None else rows[self.folds[rows] != fold]
 
+    def stopping_rows(self, fold: int | None) -> np.ndarray:
+        rows = self.training(fold)
+        return rows[self.stopping[rows]]
+
     def rows(self, name: str, fold: int | None = None, tuned: bool = False) -> np.ndarray:
         """A scored set's rows. A `tuned` cell's folds leave out the slice that chose its settings."""
         if name != VALIDATION or fold is None:

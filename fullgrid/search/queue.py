@@ -1,11 +1,12 @@
-"""Which task goes out next, and what becomes of those that fail. No Ray here: see tuner.py."""
+"""Which task goes out next, and what becomes of those that fail."""
 
 import dataclasses
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from fullgrid.errors import short
-from fullgrid.search.worker.tasks import Outcome, Task
+from fullgrid.search.tasks import Outcome, Task
 from fullgrid.terminal import say
 
 ATTEMPTS = 4
@@ -13,30 +14,26 @@ FAILURES_TO_GIVE_UP = 5
 BUNDLE_SECONDS, BUNDLE_RUNS = 1.0, 100
 
 
-def _model(task: Task) -> str:
-    return task.cell.recipe.model.key
-
-
 class Queue:
     def __init__(
         self,
         tasks: Iterable[Task],
-        record: Callable[[Task, Outcome], None],
+        record: Callable[[Any, Outcome], None],
         refill: Callable[[], Iterable[Task]] = tuple,
         proven: Iterable[str] = (),
     ) -> None:
-        """`refill` is asked for more tasks when none is waiting. `proven` models are known to have worked before."""
+        """`refill` is asked for more tasks when none is waiting. `proven` kinds are known to have worked before."""
         self.waiting = deque(tasks)
         self.out: dict[str, Task] = {}
         self._record, self._refill, self._stale = record, refill, True
         self._attempts: Counter[str] = Counter()
         self._pace: dict[str, float] = {}
-        self._proven, self._whole_card, self._abandoned = set(proven), set[str](), set[str]()
+        self._proven, self._whole_gpu, self._abandoned = set(proven), set[str](), set[str]()
         self._failures: dict[str, list[tuple[Task, str]]] = defaultdict(list)
 
     def _top_up(self) -> None:
         if not self.waiting and self._stale:
-            self.waiting.extend(task for task in self._refill() if _model(task) not in self._abandoned)
+            self.waiting.extend(task for task in self._refill() if task.kind not in self._abandoned)
             self._stale = bool(self.waiting)
 
     @property
@@ -51,9 +48,9 @@ class Queue:
         most, seconds = max(1, min(BUNDLE_RUNS, len(self.waiting) // (2 * slots))), 0.0
         while self.waiting and len(bundle) < most:
             task = self.waiting[0]
-            if _model(task) in self._whole_card:
+            if task.kind in self._whole_gpu:
                 task = dataclasses.replace(task, shape=task.shape._replace(gpus=1))
-            seconds += self._pace.get(_model(task), float("inf")) * task.cell.work
+            seconds += self._pace.get(task.kind, float("inf")) * task.work
             if bundle and (seconds > BUNDLE_SECONDS or task.shape != bundle[0].shape):
                 break
             self.waiting.popleft()
@@ -62,21 +59,21 @@ class Queue:
         return bundle
 
     def finish(self, outcome: Outcome) -> None:
-        task, run = self.out.pop(outcome.run.run_id), outcome.run
-        self._stale, model = True, _model(task)
+        task = self.out.pop(outcome.task)
+        self._stale, kind = True, task.kind
         if outcome.out_of_gpu_memory and task.shape.gpus < 1:
-            if model not in self._whole_card:
-                say(f"{task.cell.level('model')} ran out of GPU memory; its runs now get a card to themselves.")
-            self._whole_card.add(model)
+            if kind not in self._whole_gpu:
+                say(f"{task.name} ran out of GPU memory; its runs now get a GPU to themselves.")
+            self._whole_gpu.add(kind)
             self.waiting.appendleft(task)
             return
         self._record(task, outcome)
-        if run.status == "done":
-            self._proven.add(model)
-            self._pace[model] = run.seconds / task.cell.work
-        elif model not in self._proven | self._abandoned:
-            self._failures[model].append((task, str(run.error)))
-            self._doubt(model)
+        if outcome.error is None:
+            self._proven.add(kind)
+            self._pace[kind] = outcome.seconds / task.work
+        elif kind not in self._proven | self._abandoned:
+            self._failures[kind].append((task, outcome.error))
+            self._doubt(kind)
 
     def lose(self, bundle: list[Task], reason: str | None) -> None:
         """Take back what is unfinished of a bundle whose worker is gone. With a reason, it counts against the run."""
@@ -85,23 +82,23 @@ class Queue:
             self._attempts[unfinished[0].id] += 1
             if self._attempts[unfinished[0].id] >= ATTEMPTS:
                 error = f"its worker was lost {ATTEMPTS} times: {reason}"
-                self.finish(Outcome(unfinished.pop(0).record(status="failed", error=error)))
+                self.finish(Outcome(unfinished.pop(0).id, error=error))
         self.waiting.extendleft(self.out.pop(task.id) for task in reversed(unfinished))
 
-    def _doubt(self, model: str) -> None:
-        """Give up on a model that has only ever failed, in one way, at every level of the other factors."""
-        failures = self._failures[model]
+    def _doubt(self, kind: str) -> None:
+        """Give up on a kind that has only ever failed, in one way, at every level of the other factors."""
+        failures = self._failures[kind]
         if len({error for _, error in failures}) > 1:
             return
-        tried = {level for task, _ in failures for level in task.cell.levels[0].items()}
-        own = [task for task in self.waiting if _model(task) == model]
-        fresh = max(own, key=lambda task: len(task.cell.levels[0].items() - tried), default=None)
-        if fresh and fresh.cell.levels[0].items() - tried:  # The fault may lie with a level: find out soon.
+        tried = {level for task, _ in failures for level in task.levels.items()}
+        own = [task for task in self.waiting if task.kind == kind]
+        fresh = max(own, key=lambda task: len(task.levels.items() - tried), default=None)
+        if fresh and fresh.levels.items() - tried:  # The fault may lie with a level: find out soon.
             self.waiting = deque([fresh, *(task for task in self.waiting if task is not fresh)])
         elif len(failures) >= FAILURES_TO_GIVE_UP:
-            self._abandoned.add(model)
-            self.waiting = deque(task for task in self.waiting if _model(task) != model)
+            self._abandoned.add(kind)
+            self.waiting = deque(task for task in self.waiting if task.kind != kind)
             say(
-                f"Stopped scheduling {failures[0][0].cell.level('model')}: its first {len(failures)} runs "
+                f"Stopped scheduling {failures[0][0].name}: its first {len(failures)} runs "
                 f"all failed with {short(failures[0][1], 500)}"
             )

@@ -58,11 +58,14 @@ class Store:
             raise InputError(f"{self.folder.address} is not a results folder: it has no {MANIFEST}")
         return manifest
 
-    def write_manifest(self, manifest: Manifest) -> None:
+    def check_ours(self) -> None:
+        """Before a first write: the one file that would be replaced unread must be fullgrid's own."""
         if self.folder.info(MANIFEST).size is None and self.folder.info(SUMMARY).size is not None:
             summary = self.folder.read_table(SUMMARY)
             if summary is None or summary.column_names[:3] != list(Stored._fields[:3]):
                 raise InputError(f"{self.folder.path(SUMMARY)} is not one that fullgrid wrote; choose another --out")
+
+    def write_manifest(self, manifest: Manifest) -> None:
         self.folder.write(MANIFEST, manifest.model_dump_json(indent=1).encode())
 
     def refresh(self) -> dict[str, Stored]:

@@ -4,11 +4,12 @@ import pkgutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from pydantic import BaseModel
 
+from fullgrid.records import Step
 from fullgrid.registry import Entry, Function, Registry, options_of
 from fullgrid.trainables.settings import (
     CnnSettings,
@@ -85,10 +86,24 @@ _built_in("bilstm_attention", "words.model", "WordModel", WordSettings, gpu=True
 _built_in(ENCODER, "encoders.model", "EncoderModel", EncoderSettings, gpu=True, weights=0)
 
 
-def model_size(name: str, config: dict[str, Any], tokens_per_batch: int) -> tuple[int, int]:
+class Workload(NamedTuple):
+    rows: int
+    tokens_per_post: float
+    tokens_per_batch: int
+    classes: int
+
+
+def model_size(model: Step, config: dict[str, Any], workload: Workload) -> tuple[int, int]:
     """Roughly: how many weights each token passes through, and how many bytes training takes."""
-    if name != ENCODER:
-        return MODELS[name].weights, _PROCESS_BYTES + 16 * MODELS[name].weights
+    family, tokens_per_batch = MODELS[model.name], workload.tokens_per_batch
+    if model.name == "linear":
+        ngrams = workload.rows * workload.tokens_per_post * model.options["ngrams"]
+        terms = 9 * ngrams**0.72  # Heaps' law.
+        # The solver keeps a dozen copies of the weights, and half as many of the posts' scores.
+        solver = 8 * workload.classes * (12 * terms + 6 * workload.rows)
+        return family.weights, _PROCESS_BYTES // 2 + int(solver + 200 * terms + 40 * ngrams)
+    if model.name != ENCODER:
+        return family.weights, _PROCESS_BYTES + 16 * family.weights
     hidden, layers = encoder_shape(config)
     weights = 12 * layers * hidden**2
     stored = weights + config.get("vocab_size", 0) * hidden

@@ -8,15 +8,18 @@ from sklearn.linear_model import Ridge
 from fullgrid.training_set import Predict
 
 KERNEL_WIDTH = 0.25
-WORD = re.compile(r"(\w+(?:['’]\w+)*)")
+_GAP = re.compile(r" *\0[\0 ]*")
+"""A dropped unit leaves one space, so that its neighbours do not run together."""
 
 
-def word_weights(predict: Predict, text: str, target: int, samples: int, seed: int) -> tuple[dict[str, float], float]:
-    """A weight for each distinct word in lower case, and the R² of the linear model that they make up.
+def unit_weights(
+    predict: Predict, pieces: list[str], target: int, samples: int, seed: int
+) -> tuple[dict[str, float], float]:
+    """A weight for each distinct unit in lower case, and the R² of the linear model that they make up.
 
-    Each sample drops some of the words, wherever they occur, and counts by its likeness to the whole text.
+    Every second piece of the text is a unit. Each sample drops some of the units, wherever they occur, and counts
+    by its likeness to the whole text.
     """
-    pieces = WORD.split(text)
     words = {word: place for place, word in enumerate(dict.fromkeys(piece.lower() for piece in pieces[1::2]))}
     rng = np.random.default_rng(seed)
     dropped = rng.integers(1, len(words) + 1, size=(samples, 1))
@@ -25,7 +28,9 @@ def word_weights(predict: Predict, text: str, target: int, samples: int, seed: i
     distinct, which = np.unique(kept, axis=0, return_inverse=True)
     places = [words[piece.lower()] if i % 2 else None for i, piece in enumerate(pieces)]
     texts = [
-        "".join(piece for piece, place in zip(pieces, places, strict=True) if place is None or mask[place])
+        _GAP.sub(
+            " ", "".join(x if place is None or mask[place] else "\0" for x, place in zip(pieces, places, strict=True))
+        )
         for mask in distinct.tolist()
     ]
     said = predict(texts)[which, target]

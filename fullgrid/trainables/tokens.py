@@ -1,21 +1,11 @@
-"""Words, and a memory of tokenised texts that lets a worker tokenise each only once."""
+"""A memory of tokenised texts that lets a worker tokenise each only once."""
 
-import html
-import re
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-_LINK, _MENTION = re.compile(r"(?:https?://|www\.)\S+"), re.compile(r"@\w+")
-_TOKEN = re.compile(r"\w+(?:'\w+)*|[^\w\s]")
 _MOST_REMEMBERED = 2_000_000
 
 Tokens = TypeVar("Tokens")
-
-
-def words(text: str) -> list[str]:
-    """Lower-case words and single symbols. Every link becomes one word, and so does every mention."""
-    text = html.unescape(text).lower().replace("’", "'")
-    return _TOKEN.findall(_MENTION.sub(" _user_ ", _LINK.sub(" _link_ ", text)))
 
 
 class Remembered(Generic[Tokens]):

@@ -13,6 +13,7 @@ from fullgrid.datasets.describe.agreement import agreement
 from fullgrid.datasets.describe.lexical import hdd, maas, mtld, unique_top
 from fullgrid.datasets.variants import VARIANTS, Votes, targets_of
 from fullgrid.records import Step
+from fullgrid.report import Marks, Report
 from fullgrid.text import words as words_of
 
 TOP = 15
@@ -20,9 +21,7 @@ _NOISE = ENGLISH_STOP_WORDS | {"rt", "don't", "i'm", "it's", "can't", "ain't", "
 
 
 def _frame(rows: object, caption: str, scores: Sequence[str] = ()) -> pd.DataFrame:
-    frame = pd.DataFrame(rows)
-    frame.attrs = {"caption": caption, "scores": list(scores)}
-    return frame
+    return Report(pd.DataFrame(rows), caption, Marks(tuple(scores))).frame()
 
 
 def vote_tables(posts: Corpus, variants: dict[str, Step]) -> dict[str, pd.DataFrame]:

@@ -7,28 +7,18 @@ import secrets
 import socket
 import tempfile
 from collections.abc import Iterator
-from unittest import mock
 from urllib.parse import urlsplit
 
+import ray
+
 from fullgrid.errors import InputError, short
-from fullgrid.search.cluster.signals import ending_on_sigterm, signals_deferred
+from fullgrid.search.cluster import private_api
+from fullgrid.search.signals import ending_on_sigterm, signals_deferred
+from fullgrid.search.worker.process import environment
+from fullgrid.trainables.devices import probe
 
 _QUIET = {"log_to_driver": False, "logging_level": logging.CRITICAL}
 _LONGEST_TEMP_FOLDER = 20  # Ray adds some 85 bytes to it for its sockets, whose paths may have 107.
-
-
-@contextlib.contextmanager
-def environment(**variables: str) -> Iterator[None]:
-    before = {name: os.environ.get(name) for name in variables}
-    os.environ.update(variables)
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
 
 
 @contextlib.contextmanager
@@ -39,36 +29,24 @@ def private_settings() -> Iterator[None]:
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "RAY_worker_niceness": "0",  # At Ray's 15, workers starve beside any other work.
     }
-    import ray._private.services
-    from ray._private import ray_constants
-    from ray._raylet import AuthenticationTokenLoader, Config
-
-    def reread_token() -> None:
-        Config.initialize("")
-        AuthenticationTokenLoader.instance().reset_cache()
-
     with contextlib.ExitStack() as stack:
-        stack.callback(reread_token)
+        stack.callback(private_api.reread_token)
         stack.enter_context(environment(**variables))
-        stack.enter_context(mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
-        # Even with the dashboard and usage statistics off, this process would probe the clouds' metadata addresses.
-        stack.enter_context(mock.patch.object(ray._private.services, "start_api_server", return_value=("", None)))
-        reread_token()
+        stack.enter_context(private_api.on_loopback_without_dashboard())
+        private_api.reread_token()
         yield
 
 
 @contextlib.contextmanager
 def connected(address: str | None) -> Iterator[bool]:
     """A Ray to work on. Gives whether it is a private one. One that the caller started is used as it is."""
-    import ray
-
     if ray.is_initialized():
         yield False
         return
     with contextlib.ExitStack() as stack:
-        # Ray reports lost workers on stdout, where results go, however quiet it is told to be.
-        stack.enter_context(mock.patch.object(ray._private.worker, "print_to_stdstream", lambda *_, **__: None))
+        stack.enter_context(private_api.leaving_output_and_signals_to_us())
         stack.enter_context(ending_on_sigterm())
         if address is None:
             stack.enter_context(private_settings())
@@ -79,8 +57,11 @@ def connected(address: str | None) -> Iterator[bool]:
                 tempfile.TemporaryDirectory(prefix="fg", dir=parent, ignore_cleanup_errors=True)
             )
             stack.callback(ray.shutdown)
+            gpus = probe().count  # Ray would also count those that torch cannot use.
             with signals_deferred():  # A Ray whose start is broken off can crash at exit.
-                ray.init("local", include_dashboard=False, _temp_dir=folder, **_QUIET)
+                ray.init(
+                    "local", num_gpus=gpus, include_dashboard=False, **private_api.keeping_files_in(folder), **_QUIET
+                )
         else:
             stack.callback(ray.shutdown)
             _join(address)
@@ -88,8 +69,6 @@ def connected(address: str | None) -> Iterator[bool]:
 
 
 def _join(address: str) -> None:
-    import ray
-
     if "://" in address:
         raise InputError(
             f"--address takes `auto` or the head's HOST:PORT, from a machine in the cluster, not {address}. "
@@ -99,7 +78,7 @@ def _join(address: str) -> None:
         if address != "auto":  # Ray would retry a wrong address for many minutes.
             parts = urlsplit(f"//{address}")
             socket.create_connection((parts.hostname, parts.port or 6379), timeout=10).close()
-        ray.init(address, **_QUIET)
+        ray.init(address, **_QUIET)  # Only `auto` defers to RAY_ADDRESS.
     except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise InputError(
             f"cannot join the Ray cluster at {address}: {short(' '.join(str(error).split()), 300)}"

@@ -11,11 +11,13 @@ from ray import tune
 from ray.tune.search import Searcher
 
 from fullgrid.errors import short
-from fullgrid.search.cluster.connection import environment
-from fullgrid.search.cluster.signals import signals_deferred
+from fullgrid.search.cluster import private_api
+from fullgrid.search.cluster.progress import ProgressBoard
 from fullgrid.search.queue import Queue
-from fullgrid.search.worker.process import configure_process
-from fullgrid.search.worker.tasks import Prepared, Task, perform
+from fullgrid.search.signals import signals_deferred
+from fullgrid.search.tasks import Task
+from fullgrid.search.worker.attempt import attempt
+from fullgrid.search.worker.process import configure_process, environment
 from fullgrid.terminal import say
 
 TRIALS_PER_TUNER = 5000
@@ -26,8 +28,8 @@ FRUITLESS_TUNERS = 8
 class Bundle:
     """A trial's tasks. Tune would copy, flatten and print anything that it recognises as data."""
 
-    def __init__(self, tasks: list[Task], prepared: Any) -> None:
-        self.tasks, self.prepared = tasks, prepared
+    def __init__(self, tasks: list[Task], shared: Any) -> None:
+        self.tasks, self.shared = tasks, shared
 
     def __deepcopy__(self, memo: object) -> "Bundle":
         return self
@@ -37,7 +39,7 @@ class Bundle:
 
 
 class Worker(tune.Trainable):
-    prepared: Prepared | None = None
+    shared: tuple[Any, ProgressBoard] | None = None
 
     @classmethod
     def default_resource_request(cls, config: dict[str, Any]) -> Any:
@@ -51,8 +53,8 @@ class Worker(tune.Trainable):
         bundle = self.config["bundle"]
         task = bundle.tasks[self.iteration]
         configure_process(task.shape)
-        self.prepared = self.prepared or ray.get(bundle.prepared)
-        return {"outcome": perform(self.prepared, task), "done": self.iteration + 1 == len(bundle.tasks)}
+        shared, board = self.shared = self.shared or ray.get(bundle.shared)
+        return {"outcome": attempt(task, shared, board.post), "done": self.iteration + 1 == len(bundle.tasks)}
 
 
 class _Unsaved:
@@ -63,9 +65,9 @@ class _Unsaved:
 
 
 class Dispatcher(_Unsaved, Searcher):
-    def __init__(self, queue: Queue, prepared: Any, slots: int, most_at_once: float) -> None:
+    def __init__(self, queue: Queue, shared: Any, slots: int, most_at_once: float) -> None:
         super().__init__()
-        self.queue, self.prepared, self.slots, self.most_at_once = queue, prepared, slots, most_at_once
+        self.queue, self.shared, self.slots, self.most_at_once = queue, shared, slots, most_at_once
         self.live: dict[str, list[Task]] = {}
         self.started: set[str] = set()
         self.suggested = 0
@@ -77,7 +79,7 @@ class Dispatcher(_Unsaved, Searcher):
             return None
         self.live[trial_id] = tasks
         self.suggested += 1
-        return {"bundle": Bundle(tasks, self.prepared)}
+        return {"bundle": Bundle(tasks, self.shared)}
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         """The collector does this, as it also sees the error."""
@@ -87,7 +89,7 @@ class Dispatcher(_Unsaved, Searcher):
 
 
 class _Signalled(Exception):
-    """Ends a Tuner, which gives back the cores and cards that it has reserved only after an ordinary Exception."""
+    """Ends a Tuner, which gives back the cores and GPUs that it has reserved only after an ordinary Exception."""
 
 
 class Collector(_Unsaved, tune.Callback):
@@ -112,7 +114,7 @@ class Collector(_Unsaved, tune.Callback):
 
     def on_step_end(self, iteration: int, trials: list[Any], **_: Any) -> None:
         if self.signals:
-            for worker in filter(None, (trial.temporary_state.ray_actor for trial in trials)):
+            for worker in filter(None, map(private_api.actor_of, trials)):
                 ray.kill(worker)  # Tune would give each run some seconds to finish, and then discard its result.
             raise _Signalled
         self._guarded(self.tick)
@@ -132,11 +134,13 @@ def _reason(error: BaseException | None) -> str:
     return "its process died or its node left"
 
 
-def work_through(queue: Queue, prepared: Prepared, slots: int, private: bool, tick: Callable[[], None]) -> None:
+def work_through(
+    queue: Queue, shared: tuple[Any, ProgressBoard], slots: int, private: bool, tick: Callable[[], None]
+) -> None:
     """Return once every task has an outcome. `tick` is called often meanwhile."""
-    shared, most_at_once, fruitless = ray.put(prepared), float("inf"), 0
+    reference, most_at_once, fruitless = ray.put(shared), float("inf"), 0
     while not queue.finished:
-        dispatcher = Dispatcher(queue, shared, slots, most_at_once)
+        dispatcher = Dispatcher(queue, reference, slots, most_at_once)
         with signals_deferred(private) as signals:
             collector = Collector(dispatcher, tick, signals)
             error = _fit(dispatcher, collector)

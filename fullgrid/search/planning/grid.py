@@ -1,22 +1,26 @@
 """From a sweep to its cells, each with a recipe, an id and a size. Every mistake shows here, before Ray starts."""
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from fullgrid.datasets.assembly import BALANCING
 from fullgrid.datasets.cleaning import STEPS
 from fullgrid.datasets.corpus import Corpus
+from fullgrid.datasets.further_tests import with_tests
 from fullgrid.datasets.reading.posts import read_corpus
-from fullgrid.datasets.split import split_posts
-from fullgrid.errors import InputError
-from fullgrid.records import Cell, Manifest, Recipe
+from fullgrid.datasets.splitting import split_corpus
+from fullgrid.datasets.storage import corpus_key, posts_key, truth_of
+from fullgrid.errors import InputError, about
+from fullgrid.records import FORMAT, Cell, Manifest, Recipe
 from fullgrid.registry import load_plugins
+from fullgrid.scoring.metrics import metric_named
+from fullgrid.scoring.split import VALIDATION
 from fullgrid.search.planning import levels as steps
 from fullgrid.search.planning.model_files import FileResolver
 from fullgrid.search.planning.plan import Plan, add_tuned
-from fullgrid.store.snapshot import metric_named
 from fullgrid.sweep import Level, Sweep, shown
 
 Resolved = TypeVar("Resolved")
@@ -34,38 +38,56 @@ def _check_distinct(factor: str, names: list[str]) -> None:
         raise InputError(f"grid.{factor}: the level {repeated!r} is there twice; drop one, or give it a `label`")
 
 
+class Corpora(NamedTuple):
+    own: Corpus
+    tests: dict[str, Corpus]
+
+
+def read_corpora(sweep: Sweep) -> Corpora:
+    own, tests = read_corpus(sweep.data, sweep.locate), {}
+    for name, data in sweep.tests.items():
+        with about(f"tests.{name}"):
+            tests[name] = read_corpus(data, sweep.locate)
+    return Corpora(own, tests)
+
+
 def resolve(
     sweep: Sweep,
     previous: Manifest | None = None,
-    posts: Corpus | None = None,
+    corpora: Corpora | None = None,
     locate: Callable[[str], Path] | None = None,
     to_train: bool = True,
 ) -> Plan:
-    """`previous` is the results folder's manifest, whose pinned models and tuned cells carry over.
+    """`previous` is the results folder's manifest, whose design, pinned models and tuned cells carry over.
 
-    A job, which runs far from the sweep's files, brings its own `posts` and way to `locate` paths. A plan that is
+    A job, which runs far from the sweep's files, brings its own `corpora` and way to `locate` paths. A plan that is
     not `to_train` can do without the hub.
     """
     load_plugins()
-    grid, assets = sweep.grid, FileResolver(locate or sweep.locate, previous.pins if previous else {}, to_train)
+    grid, files = sweep.grid, FileResolver(locate or sweep.locate, previous.pins if previous else {}, to_train)
     with about("training"):
         steps.check_settings(sweep.training)
     with about("grid"):
         steps.check_settings(grid.settings, type(grid).model_fields)
-    datasets = _resolved("dataset", grid.dataset, lambda level: steps.variant_step(level, assets))
+    datasets = _resolved("dataset", grid.dataset, lambda level: steps.variant_step(level, files))
     balancings = _resolved("balancing", grid.balancing, lambda x: sorted(steps.plain_parts(x, BALANCING, "balancing")))
     cleanings = _resolved("cleaning", grid.cleaning, lambda level: steps.plain_parts(level, STEPS, "cleaning"))
-    augmentations = _resolved("augmentation", grid.augmentation, lambda level: steps.augmentation_steps(level, assets))
-    for key, values in grid.settings.items():
-        _check_distinct(key, [shown(value) for value in values])
+    augmentations = _resolved("augmentation", grid.augmentation, lambda level: steps.augmentation_steps(level, files))
+    for name, values in grid.settings.items():
+        _check_distinct(name, [shown(value) for value in values])
     settings = [dict(zip(grid.settings, values, strict=True)) for values in itertools.product(*grid.settings.values())]
-    posts = posts or read_corpus(sweep.data, sweep.locate)
+
+    corpora = corpora or read_corpora(sweep)
+    design = sweep.split.design(VALIDATION in corpora.own.parts, previous.design if previous else None)
+    own, split = split_corpus(corpora.own, design)
+    key = corpus_key(own, split)
+    corpus, split, tests = with_tests(own, split, corpora.tests)
     with about("metric"):
-        metric = metric_named(sweep.metric, posts.classes)
-    corpus = split_posts(posts, sweep.split)
-    size = len(corpus.rows("train"))
+        metric = metric_named(sweep.metric, truth_of(corpus, split).scheme)
+
+    size = len(split.training()) - len(split.training()) // (split.n_folds or math.inf)
     models = _resolved(
-        "model", grid.model, lambda x: [steps.model_step(x, sweep.training | s, assets, size) for s in settings]
+        "model", grid.model, lambda x: [steps.model_step(x, sweep.training | s, files, int(size)) for s in settings]
     )
     factors = {
         "dataset": list(datasets),
@@ -76,10 +98,13 @@ def resolve(
     factors |= {"cleaning": list(cleanings)} if "cleaning" in grid.model_fields_set else {}
     factors |= {key: [shown(value) for value in values] for key, values in grid.settings.items()}
     manifest = Manifest(
-        corpus=corpus.key, credit=posts.credit, classes=corpus.classes, split_seed=sweep.split.seed, factors=factors,
-        cells=[], seeds=sweep.seeds, metric=metric, assets=assets.used, pins=assets.pins,
+        corpus=key, posts=posts_key(key, own, {name: test.key for name, test in tests.items()}), credit=corpus.credit,
+        classes=corpus.classes, design=design, tests=tests, factors=factors, cells=[], seeds=sweep.seeds,
+        metric=metric, model_files=files.used, pins=files.pins,
     )  # fmt: skip
-    plan, cells = Plan(manifest, corpus), dict[str, Cell]()
+    plan, cells = Plan(corpus, split, manifest.model_files, manifest), dict[str, Cell]()
+    if previous and previous.format == FORMAT and previous.corpus == key:
+        plan.sized = {(cell.recipe.id(key), cell.tuned_from is not None): cell for cell in previous.cells}
     for dataset, model, augmentation, balancing, cleaning, (place, chosen) in itertools.product(
         datasets, grid.model, augmentations, balancings, cleanings, enumerate(settings)
     ):

@@ -8,7 +8,7 @@ from fullgrid.datasets.variants import VARIANTS
 from fullgrid.errors import InputError, about, listed, unknown
 from fullgrid.records import ModelFiles, Step
 from fullgrid.registry import FILE_SOURCE, MODEL_SOURCE, Entry
-from fullgrid.search.planning.model_files import FileResolver
+from fullgrid.search.planning.model_files import FileResolver, check_encoder
 from fullgrid.search.planning.own_code import fingerprint
 from fullgrid.sweep import Level
 from fullgrid.trainables.families import ENCODER, MODELS
@@ -26,25 +26,24 @@ def check_settings(keys: Collection[str], others: Collection[str] = ()) -> None:
             raise unknown("key", key, [*others, *known])
 
 
-def _step(name: str, entry: Entry, given: dict[str, Any], assets: FileResolver) -> Step:
+def _step(name: str, entry: Entry, given: dict[str, Any], files: FileResolver) -> Step:
     options = validated(entry.options, given).model_dump(mode="json")
     for key, info in entry.options.model_fields.items():
         is_model, is_file = MODEL_SOURCE in info.metadata, FILE_SOURCE in info.metadata
-        if (is_model or is_file) and options[key] not in assets.used:
+        if (is_model or is_file) and options[key] not in files.used:
             with about(key):
                 absent = options[key] in (None, "none")
-                options[key] = None if absent else (assets.model if is_model else assets.file)(options[key])
+                options[key] = None if absent else (files.model if is_model else files.file)(options[key])
     return Step(name=name, options=options, code=fingerprint(entry))
 
 
-def variant_step(level: Level, assets: FileResolver) -> Step:
-    return _step(level.name, VARIANTS[level.name], level.options, assets)
+def variant_step(level: Level, files: FileResolver) -> Step:
+    return _step(level.name, VARIANTS[level.name], level.options, files)
 
 
-def with_paths(step: Step, assets: dict[str, ModelFiles]) -> Step:
+def with_paths(step: Step, files: dict[str, ModelFiles]) -> Step:
     """A step that runs on the driver, with its files' paths in place of their references."""
-    paths = {key: assets[value].source for key, value in step.options.items() if str(value) in assets}
-    return Step(name=step.name, options=step.options | paths)
+    return step.located(lambda word: files[word].source if word in files else word)
 
 
 def parts_of(level: Level, valid: Collection[str], kind: str) -> list[str]:
@@ -62,31 +61,31 @@ def plain_parts(level: Level, valid: Collection[str], kind: str) -> list[str]:
     return parts_of(level, valid, kind)
 
 
-def augmentation_steps(level: Level, assets: FileResolver) -> list[Step]:
+def augmentation_steps(level: Level, files: FileResolver) -> list[Step]:
     """Each of a level's options goes to those of its augmentations that take it."""
     entries = {name: AUGMENTATIONS[name] for name in sorted(parts_of(level, AUGMENTATIONS.entries, "augmentation"))}
     known = [key for entry in entries.values() for key in entry.options.model_fields]
     for key in sorted(level.options.keys() - set(known)):
         raise unknown("key", key, ["name", "label", *known])
     return [
-        _step(name, entry, {k: v for k, v in level.options.items() if k in entry.options.model_fields}, assets)
+        _step(name, entry, {k: v for k, v in level.options.items() if k in entry.options.model_fields}, files)
         for name, entry in entries.items()
     ]
 
 
-def model_step(level: Level, shared: dict[str, Any], assets: FileResolver, training_posts: int) -> Step:
+def model_step(level: Level, shared: dict[str, Any], files: FileResolver, training_posts: int) -> Step:
     """The level's own settings beat the `shared` ones of the grid and `training`, which beat the family's."""
     own, defaults = level.options, {}
     name = level.name if level.name in MODELS.entries and level.name != ENCODER else ENCODER
     if name == ENCODER:
         revision = own.pop("revision", None)
         try:
-            own["checkpoint"] = assets.model(f"{level.name}@{revision}" if revision else level.name)
+            own["checkpoint"] = files.model(f"{level.name}@{revision}" if revision else level.name)
         except InputError as error:
             raise InputError(
                 f"{error}. Registered models: {listed(n for n in MODELS.entries if n != ENCODER)}"
             ) from None
-        defaults = encoder_defaults(assets.used[own["checkpoint"]].config)
+        defaults = encoder_defaults(files.used[own["checkpoint"]].config)
     family = MODELS[name]
     if issubclass(family.options, WordSettings):
         defaults = word_defaults(training_posts)
@@ -94,18 +93,13 @@ def model_step(level: Level, shared: dict[str, Any], assets: FileResolver, train
     given = {
         key: None if key == "patience" and value == "none" else value for key, value in (defaults | taken | own).items()
     }
-    return checked_model(name, given, assets)
+    return checked_model(name, given, files)
 
 
-def checked_model(name: str, given: dict[str, Any], assets: FileResolver) -> Step:
-    step = _step(name, MODELS[name], given, assets)
+def checked_model(name: str, given: dict[str, Any], files: FileResolver) -> Step:
+    step = _step(name, MODELS[name], given, files)
     if name == ENCODER:
-        config = assets.used[step.options["checkpoint"]].config
-        longest = config.get("max_position_embeddings", -1) - 2 * ("roberta" in config.get("model_type", ""))
-        if 0 < longest < step.options["max_length"]:
-            raise InputError(
-                f"max_length is {step.options['max_length']}, but this model reads at most {longest} tokens"
-            )
+        check_encoder(files.used[step.options["checkpoint"]], step.options["max_length"])
     elif MODELS[name].built_in and step.options.get("embeddings"):
-        step.options["embedding_size"] = vector_size(assets.used[step.options["embeddings"]].source)
+        step.options["embedding_size"] = vector_size(files.used[step.options["embeddings"]].source)
     return step

@@ -1,26 +1,29 @@
-"""A user's own registered code: a digest of it for run ids, and a pickle of it for workers."""
+"""A user's own registered code: a digest of it for run ids."""
 
 import ast
+import contextlib
 import functools
 import inspect
 import pickle
 import sys
 import sysconfig
 import textwrap
+import tokenize
 from collections.abc import Callable, Iterator
-from types import CodeType, ModuleType
+from enum import Enum
+from pathlib import Path
+from types import CellType, CodeType, ModuleType
 from typing import Any
 
 from fullgrid.datasets.augment.augmentations import AUGMENTATIONS
 from fullgrid.datasets.variants import VARIANTS
-from fullgrid.errors import InputError
 from fullgrid.records import digest
 from fullgrid.registry import Entry, Registry
 from fullgrid.trainables.families import MODELS
 
 REGISTRIES: dict[str, Registry[Any]] = {registry.kind: registry for registry in (MODELS, AUGMENTATIONS, VARIANTS)}
 _INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib"))
-_UNPACKED: dict[Callable[..., Any], str] = {}
+UNPACKED: dict[Callable[..., Any], str] = {}
 """Digests made where the code's source is, which may be another machine."""
 
 
@@ -42,15 +45,75 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
             yield from _codes(constant)
 
 
+def _bytecode(code: CodeType) -> str:
+    constants = [[c for c in each.co_consts if not isinstance(c, CodeType)] for each in _codes(code)]
+    stable = [[sorted(map(repr, c)) if isinstance(c, frozenset) else c for c in each] for each in constants]
+    return repr([stable, [(each.co_code, each.co_names) for each in _codes(code)]])
+
+
+@functools.lru_cache(maxsize=32)
+def _compiled(source: str) -> set[tuple[int, str]]:
+    return {(code.co_firstlineno, _bytecode(code)) for code in _codes(compile(source, "", "exec", dont_inherit=True))}
+
+
 def _text(function: Any) -> str:
-    """What a function does, without its comments and layout."""
+    """What a function does, without its comments and layout. Its file counts only if it is what was imported."""
+    code = function.__code__
+    with contextlib.suppress(OSError, SyntaxError, tokenize.TokenError):  # Typed at a prompt, or a lambda amid code.
+        text, whole = inspect.getsource(function), "".join(inspect.findsource(function)[0])
+        if not Path(code.co_filename).is_file() or (code.co_firstlineno, _bytecode(code)) in _compiled(whole):
+            return ast.unparse(ast.parse(textwrap.dedent(text)))
+    return _bytecode(code)
+
+
+def _hashed(value: Any, home: str) -> tuple[str, list[Any]]:
+    """A digest of a library's object, and the user's functions and classes that it holds."""
+    from joblib.hashing import NumpyHasher
+
+    held: list[Any] = []
+
+    class Hasher(NumpyHasher):
+        lenient = False
+
+        def persistent_id(self, item: Any) -> str | None:
+            is_code = inspect.isfunction(item) or inspect.isclass(item)
+            if is_code and _is_own(item.__module__, home):
+                held.append(item)
+                return str(item.__qualname__)
+            if self.lenient and not isinstance(item, str) and not _picklable(item):
+                return getattr(item, "__name__", type(item).__name__)
+            return None
+
+    for Hasher.lenient in (False, True) if _picklable(value) else ():
+        with contextlib.suppress(Exception):
+            held.clear()
+            return Hasher().hash(value), held
+    return type(value).__name__, held
+
+
+def _held(cell: CellType, home: str) -> list[Any]:
+    """The user's code in a variable of a library's closure, as a decorator without `wraps` leaves it."""
     try:
-        tree = ast.parse(textwrap.dedent(inspect.getsource(function)))
-    except (OSError, SyntaxError):  # Typed at a prompt, or a lambda amid other code.
-        constants = [[c for c in code.co_consts if not isinstance(c, CodeType)] for code in _codes(function.__code__)]
-        stable = [[sorted(map(repr, c)) if isinstance(c, frozenset) else c for c in each] for each in constants]
-        return repr([stable, [(code.co_code, code.co_names) for code in _codes(function.__code__)]])
-    return ast.unparse(tree)
+        return _hashed(cell.cell_contents, home)[1]
+    except ValueError:  # The variable is unset.
+        return []
+
+
+def _picklable(value: Any) -> bool:
+    """Leaving aside what it holds. What is not, such as a lock or an open file, is no input to a result."""
+    try:
+        if inspect.isroutine(value) or inspect.isclass(value) or value is None:
+            return inspect.ismethod(value) or bool(pickle.dumps(value))
+        return bool(value.__reduce_ex__(3))
+    except Exception:
+        return False
+
+
+def _state(value: Any) -> list[Any]:
+    """What an instance of the user's class holds outside its `__dict__`."""
+    slots = [getattr(value, name, None) for name, _ in inspect.getmembers(type(value), inspect.ismemberdescriptor)]
+    plain = (list, dict, set, frozenset, tuple) if not isinstance(value, Enum) else ()
+    return slots + [kind(value) for kind in plain if isinstance(value, kind)]
 
 
 def _used_by(function: Any, home: str) -> list[Any]:
@@ -62,10 +125,8 @@ def _used_by(function: Any, home: str) -> list[Any]:
     return [*used, *(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
 
 
-def _reach(function: Callable[..., Any]) -> tuple[list[str], set[str]]:
+def reach(function: Callable[..., Any]) -> tuple[list[str], set[str]]:
     """Describe a function with the helpers, classes and values that it uses, and name the user's modules met."""
-    import joblib
-
     home = function.__module__.partition(".")[0]
     texts: list[str] = []
     modules, seen, pending = set[str](), dict[int, tuple[int, Any]](), list[Any]([function])
@@ -92,13 +153,13 @@ def _reach(function: Callable[..., Any]) -> tuple[list[str], set[str]]:
             pending += [*members, *value.__bases__]
         elif is_code or isinstance(value, ModuleType):
             texts.append(value.__name__)
+            pending += [code for cell in getattr(value, "__closure__", None) or () for code in _held(cell, home)]
         elif own:
-            pending += [type(value), getattr(value, "__dict__", None)]
+            pending += [type(value), getattr(value, "__dict__", None), *_state(value)]
         else:
-            try:
-                texts.append(joblib.hash(value))
-            except Exception:  # Whatever cannot be pickled, such as a lock or an open file, is no input to a result.
-                texts.append(type(value).__name__)
+            text, held = _hashed(value, home)
+            texts.append(text)
+            pending += held
     return texts, modules
 
 
@@ -120,28 +181,4 @@ def _wrapped(value: Any) -> list[Any]:
 
 def fingerprint(entry: Entry) -> str | None:
     """None for built-in code, which the method version stands for."""
-    return None if entry.built_in else _UNPACKED.get(entry.function) or digest(_reach(entry.function)[0])
-
-
-def pack(wanted: set[tuple[str, str]]) -> bytes:
-    """Pickle the user's own among these (kind, name) entries by value, as their files are on the driver only."""
-    from ray import cloudpickle
-
-    named = {(kind, name): REGISTRIES[kind][name] for kind, name in wanted}
-    entries = {key: (entry, fingerprint(entry)) for key, entry in named.items() if not entry.built_in}
-    names = {name for entry, _ in entries.values() for name in _reach(entry.function)[1]}
-    modules = [sys.modules[name] for name in names - {"__main__"} if name in sys.modules]
-    for module in modules:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        return bytes(cloudpickle.dumps(entries))
-    except Exception as error:
-        raise InputError(f"your registered code cannot be sent to workers: {error}") from None
-    finally:
-        for module in modules:
-            cloudpickle.unregister_pickle_by_value(module)
-
-
-def unpack(packed: bytes) -> None:
-    for (kind, name), (entry, code) in pickle.loads(packed).items():
-        REGISTRIES[kind].entries[name], _UNPACKED[entry.function] = entry, code
+    return None if entry.built_in else UNPACKED.get(entry.function) or digest(reach(entry.function)[0])

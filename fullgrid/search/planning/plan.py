@@ -1,85 +1,60 @@
 """A resolved sweep with its corpus: sizing its cells, adding tuned ones, and reading it back from a folder."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from fullgrid.datasets.assembly import balance, select, variant_targets
-from fullgrid.datasets.augment.augmentations import copies_per_post
-from fullgrid.datasets.corpus import SplitCorpus
+from fullgrid.datasets.storage import stored_posts
 from fullgrid.errors import InputError
-from fullgrid.records import Cell, Manifest, Recipe, Step, Tuned, digest
+from fullgrid.records import FORMAT, Cell, Manifest, Recipe, Step, Tuned
 from fullgrid.registry import load_plugins
-from fullgrid.search.planning import levels as steps
+from fullgrid.search.planning.cell_data import CellData
+from fullgrid.search.planning.levels import checked_model
 from fullgrid.search.planning.model_files import FileResolver, local_files
 from fullgrid.search.planning.own_code import REGISTRIES, fingerprint
+from fullgrid.search.planning.revisions import revisions_of
 from fullgrid.store import Store
-from fullgrid.store.runs import corpus_file
+from fullgrid.store.snapshot import Snapshot
 from fullgrid.sweep import shown
-from fullgrid.trainables.families import model_size
+from fullgrid.trainables.families import Workload, model_size
 
-Value = TypeVar("Value")
 _CHARACTERS_PER_TOKEN = 4
 
 
 @dataclass
-class Plan:
+class Plan(CellData):
     """A resolved sweep with its corpus: all that is needed to train it."""
 
     manifest: Manifest
-    corpus: SplitCorpus
-    _memo: dict[Any, Any] = field(default_factory=dict)
+    sized: dict[tuple[str, bool], Cell] = field(default_factory=dict)
+    """The folder's cells by recipe and whether they are tuned, which spares cleaning the corpus only to resume."""
 
-    def _once(self, key: Any, compute: Callable[[], Value]) -> Value:
-        if key not in self._memo:
-            self._memo[key] = compute()
-        return self._memo[key]
+    def snapshot(self, store: Store) -> Snapshot:
+        return Snapshot(store, self.manifest, self.truth)
 
-    def targets(self, variant: Step) -> np.ndarray:
-        located = steps.with_paths(variant, self.manifest.assets)
-        return self._once(("targets", variant.key), lambda: variant_targets(self.corpus, located))
-
-    def origins(self, augmentation: Step) -> np.ndarray:
-        """The post that each of an augmentation's copies is of."""
-        train = self.corpus.rows("train")
-        return np.repeat(train, copies_per_post(augmentation.options, self.corpus.labels[train] != self.corpus.largest))
-
-    def train_size(self, recipe: Recipe, set_aside: bool = False) -> int:
-        set_aside = set_aside or bool(recipe.model.options.get("patience"))
-
-        def compute() -> int:
-            copied = [self.origins(step) for step in recipe.augmentation]
-            labels = select(self.corpus, self.targets(recipe.dataset), copied, set_aside).labels
-            return len(balance(labels, recipe.balancing, 0)[0])
-
-        return self._once(
-            digest(recipe.dataset.key, [s.key for s in recipe.augmentation], recipe.balancing, set_aside), compute
-        )
-
-    def cell(self, recipe: Recipe, levels: dict[str, str], resources: dict[str, Any]) -> Cell:
-        options, size = recipe.model.options, self.train_size(recipe)
+    def cell(self, recipe: Recipe, levels: dict[str, str], resources: dict[str, Any], base: str | None = None) -> Cell:
+        """`base` is the cell that this one was tuned from."""
+        options, key = recipe.model.options, self.manifest.corpus
+        known = self.sized.get((recipe.id(key), base is not None))
+        size = known.train_size if known else self.train_size(recipe)
+        revisions = known.revisions if known else revisions_of(self, recipe, base is not None)
         length, batch, epochs = (
             _number(options, *pair) for pair in (("max_length", 64), ("batch_size", 32), ("epochs", 1))
         )
-        characters = self._once("lengths", lambda: np.array([len(text) for text in self.corpus.texts]))
-        tokens = self._once(
-            ("tokens", length), lambda: np.minimum(characters / _CHARACTERS_PER_TOKEN + 2, length).mean()
-        )
-        checkpoint = self.manifest.assets.get(str(options.get("checkpoint")))
-        weights, memory = model_size(recipe.model.name, checkpoint.config if checkpoint else {}, batch * length)
-        work = max(1, weights) * tokens * (6 * size * epochs + 2 * len(self.corpus.held_out))
+        tokens = self.once("tokens", lambda: np.array([len(x) for x in self.corpus.texts]) / _CHARACTERS_PER_TOKEN + 2)
+        read, whole = self.once(("tokens", length), lambda: (np.minimum(tokens, length).mean(), tokens.mean()))
+        scored = self.once("scored", lambda: sum(map(len, self.split.sets(self.split.fold(0)).values())))
+        checkpoint = self.files.get(str(options.get("checkpoint")))
+        workload = Workload(size, whole, batch * length, len(self.corpus.classes))
+        weights, memory = model_size(recipe.model, checkpoint.config if checkpoint else {}, workload)
         return Cell(
-            id=recipe.id(self.corpus.key),
-            levels=[levels],
-            recipe=recipe,
-            train_size=size,
-            work=work,
-            memory=memory,
-            resources=resources,
-        )
+            id=recipe.id(key, revisions), levels=[levels], recipe=recipe, revisions=revisions, train_size=size,
+            work=max(1, weights) * read * (6 * size * epochs + 2 * scored), memory=memory, resources=resources,
+            tuned_from=base,
+        )  # fmt: skip
 
 
 def _number(options: dict[str, Any], key: str, usual: int) -> int:
@@ -88,16 +63,15 @@ def _number(options: dict[str, Any], key: str, usual: int) -> int:
 
 def with_settings(plan: Plan, base: Cell, settings: dict[str, Any]) -> Cell:
     """A cell like `base`, with some training settings changed by tuning."""
-    assets = FileResolver(Path, {})
-    assets.used = plan.manifest.assets
-    model = steps.checked_model(base.recipe.model.name, base.recipe.model.options | settings, assets)
+    files = FileResolver(Path, {})
+    files.used = plan.files
+    model = checked_model(base.recipe.model.name, base.recipe.model.options | settings, files)
     changes = ",".join(f"{key}={shown(value)}" for key, value in sorted(settings.items()))
     levels = {
         factor: shown(settings[factor]) if factor in settings else level for factor, level in base.levels[0].items()
     }
     levels["model"] = f"{levels['model']} tuned({changes})"
-    cell = plan.cell(base.recipe.model_copy(update={"model": model}), levels, base.resources)
-    return cell.model_copy(update={"tuned_from": base.id})
+    return plan.cell(base.recipe.model_copy(update={"model": model}), levels, base.resources, base.id)
 
 
 def add_tuned(plan: Plan, tuned: Tuned) -> None:
@@ -105,9 +79,10 @@ def add_tuned(plan: Plan, tuned: Tuned) -> None:
     manifest = plan.manifest
     if tuned not in manifest.tuned:
         manifest.tuned.append(tuned)
-    for base in [cell for cell in manifest.cells if cell.id == tuned.cell]:
+    # A base that a revision has given a new id keeps its tuned settings.
+    for base in [cell for cell in manifest.cells if tuned.cell in (cell.id, cell.recipe.id(manifest.corpus))]:
         cell = with_settings(plan, base, tuned.settings)
-        if all(cell.id != other.id for other in manifest.cells):
+        if all(cell.recipe.id("") != other.recipe.id("") for other in manifest.cells):
             manifest.cells.append(cell)
 
 
@@ -115,12 +90,18 @@ def stored_plan(store: Store) -> Plan:
     """The sweep last run into a folder, from the folder alone."""
     load_plugins()
     manifest = store.required_manifest()
-    table = store.folder.read_table(corpus_file(manifest.corpus))
-    if table is None:
-        raise InputError(
-            f"{store.folder.path(corpus_file(manifest.corpus))} is missing or damaged; run the sweep file again"
-        )
-    return Plan(manifest, SplitCorpus.from_table(table))
+    return Plan(*stored_posts(store.folder, manifest), manifest.model_files, manifest)
+
+
+def bring_up_to_date(plan: Plan) -> None:
+    """Give an earlier release's stored cells the ids that they have today, so that old and new runs never mix."""
+    manifest = plan.manifest
+    if manifest.format < FORMAT:
+        grid = [cell for cell in manifest.cells if cell.tuned_from is None]
+        manifest.format = FORMAT
+        manifest.cells = [plan.cell(x.recipe, {}, x.resources).model_copy(update={"levels": x.levels}) for x in grid]
+        for tuned in list(manifest.tuned):
+            add_tuned(plan, tuned)
 
 
 def named_steps(cells: Sequence[Cell]) -> dict[tuple[str, str], Step]:
@@ -144,7 +125,7 @@ def check_unchanged(plan: Plan, cells: Sequence[Cell]) -> None:
         entry = REGISTRIES[kind].entries.get(step.name)
         if entry is None or fingerprint(entry) != step.code:
             raise InputError(f"the {kind} {step.name!r} is not registered here with the code that the sweep used")
-    for reference, asset in plan.manifest.assets.items():
-        needed = any(reference in step.options.values() for step in named.values())
-        if needed and asset.revision is None and local_files(Path(asset.source))[0] != reference:
-            raise InputError(f"{asset.source} has changed since the sweep used it")
+    for reference in {word for step in named.values() for word in step.words} & plan.files.keys():
+        files = plan.files[reference]
+        if files.revision is None and local_files(Path(files.source))[0] != reference:
+            raise InputError(f"{files.source} has changed since the sweep used it")

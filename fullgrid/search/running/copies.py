@@ -2,58 +2,62 @@
 
 import contextlib
 import sqlite3
-from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import ray
 
-from fullgrid.datasets.augment.augmentations import AUGMENTATIONS, Batch, usable
+from fullgrid.datasets.assembly import held_out_rows
+from fullgrid.datasets.augment.augmentations import AUGMENTATIONS
+from fullgrid.datasets.augment.quality import usable
 from fullgrid.datasets.reading.presets import cache_folder
-from fullgrid.datasets.reading.tables import tidy
-from fullgrid.datasets.split import twin_key
 from fullgrid.errors import InputError, short
 from fullgrid.records import METHOD, Step, digest
-from fullgrid.search.cluster.signals import signals_deferred
-from fullgrid.search.hardware import GIB, Hardware, Shape
+from fullgrid.search.executor import Executor
+from fullgrid.search.hardware import GIB
 from fullgrid.search.planning.plan import Plan
-from fullgrid.search.worker.model_code import Luggage, packed_for
-from fullgrid.search.worker.process import configure_process, seed_everything
+from fullgrid.search.queue import Queue
+from fullgrid.search.tasks import Outcome
+from fullgrid.search.worker.rewriting import Originals, Rewriting
 from fullgrid.store import Store
 from fullgrid.terminal import Progress, say
+from fullgrid.text import SEPARATOR, twin_key
 
 _WORKER_BYTES = int(1.9 * GIB)
 
 
-def copies_of(step: Step, plan: Plan, store: Store, hardware: Hardware, private: bool) -> list[str]:
-    """The texts of an augmentation's copies, in the order of `plan.origins`."""
-    name = f"copies/{digest(METHOD, plan.corpus.key, step.key)}.parquet"
+def copies_of(step: Step, plan: Plan, store: Store, executor: Executor) -> list[str]:
+    """The texts of an augmentation's copies, in the order of `plan.origins`. A post's context is left as it is."""
+    name = f"copies/{digest(METHOD, plan.manifest.corpus, step.key)}.parquet"
     if (stored := store.folder.read_table(name)) is not None:
         return list(stored["text"].to_pylist())
     corpus, origins = plan.corpus, plan.origins(step)
-    originals = corpus.texts[origins].tolist()
+    columns = [text.rpartition(SEPARATOR) for text in corpus.texts]
+    originals = [columns[row][2] for row in origins]
     if AUGMENTATIONS[step.name].random:
-        training = corpus.texts[corpus.rows("train")].tolist()
+        training = [columns[row][2] for row in plan.split.training()]
         batches: dict[int, list[str]] = {}
-        _rewrite(step, originals, training, plan, hardware, private, batches.__setitem__)
+        _rewrite(step, originals, training, plan, executor, batches.__setitem__)
         made = [text for start in sorted(batches) for text in batches[start]]
     else:
-        made = _through_cache(step, originals, plan, hardware, private)
-    held_out = {twin_key(text) for text in corpus.texts[corpus.held_out]}
-    good = [usable(new, old) and twin_key(new) not in held_out for new, old in zip(made, originals, strict=True)]
-    texts = [new if keep else old for new, old, keep in zip(made, originals, good, strict=True)]
+        made = _through_cache(step, originals, plan, executor)
+    held_out = {twin_key(text) for text in corpus.texts[held_out_rows(plan.split, None, stopping=False)]}
+    whole = ["".join([*columns[row][:2], new]) for row, new in zip(origins, made, strict=True)]
+    good = [
+        usable(*pair) and twin_key(text) not in held_out for text, *pair in zip(whole, made, originals, strict=True)
+    ]
+    texts = [new if keep else old for new, old, keep in zip(whole, corpus.texts[origins], good, strict=True)]
     say(
         f"{step.name}: {len(texts):,} copies, of which {good.count(False):,} fell back to the original "
         "(empty, only punctuation, runaway, or the same as a held-out post)."
     )
-    columns = {"id": pa.array(corpus.ids[origins], pa.string()), "text": pa.array(texts, pa.large_string())}
-    store.folder.write_table(name, pa.table(columns | {"fell_back": ~np.array(good, bool)}))
+    table = {"id": pa.array(corpus.ids[origins], pa.string()), "text": pa.array(texts, pa.large_string())}
+    store.folder.write_table(name, pa.table(table | {"fell_back": ~np.array(good, bool)}))
     return texts
 
 
-def _through_cache(step: Step, originals: list[str], plan: Plan, hardware: Hardware, private: bool) -> list[str]:
+def _through_cache(step: Step, originals: list[str], plan: Plan, executor: Executor) -> list[str]:
     """Rewrite only the texts that no sweep on this machine has rewritten, saving each batch as it comes."""
     recipe = digest(METHOD, step.key)
     keys = {text: digest(recipe, text) for text in originals}
@@ -77,7 +81,7 @@ def _through_cache(step: Step, originals: list[str], plan: Plan, hardware: Hardw
                         "INSERT OR REPLACE INTO copies VALUES (?, ?)", [(keys[t], c) for t, c in batch.items()]
                     )
 
-            _rewrite(step, missing, [], plan, hardware, private, keep)
+            _rewrite(step, missing, [], plan, executor, keep)
     except sqlite3.Error as error:
         raise InputError(f"cannot use the cache {path}: {error}") from None
     return [known[text] for text in originals]
@@ -88,69 +92,32 @@ def _rewrite(
     texts: list[str],
     training: list[str],
     plan: Plan,
-    hardware: Hardware,
-    private: bool,
+    executor: Executor,
     keep: Callable[[int, list[str]], None],
 ) -> None:
     """`keep` gets the place of each batch's first text and its copies, as the batch finishes."""
     if not texts:
         return
     entry = AUGMENTATIONS[step.name]
-    size, shape = entry.batch_size or len(texts), hardware.shape(step.name, _WORKER_BYTES, entry.gpu, {})
-    luggage, corpus = ray.put(packed_for([("augmentation", step)], plan.manifest.assets, private)), ray.put(training)
-    starts = deque(range(0, len(texts), size))
-    # Actors, as a task's process would be handed on to training with torch already bound to other devices.
-    kind = ray.remote(num_cpus=shape.cpus, num_gpus=shape.gpus, max_restarts=-1, max_task_retries=3)(Rewriter)
-    workers = [kind.remote(step, shape) for _ in range(min(len(starts), hardware.slots(shape)))]
-    # A worker gets its first batch only once it is up, since its node may never come.
-    pending: dict[Any, tuple[Any, int | None]] = {worker.ready.remote(): (worker, None) for worker in workers}
-    progress = Progress(step.name, "posts", len(texts))
+    size, shape = entry.batch_size or len(texts), executor.hardware.shape(step.name, _WORKER_BYTES, entry.gpu, {})
+    alike: dict[str, Any] = {
+        "name": step.name,
+        "kind": step.key,
+        "work": size,
+        "shape": shape,
+        "step": step,
+        "seed": plan.manifest.design.seed,
+    }
+    tasks = [
+        Rewriting(id=str(start), batch=slice(start, start + size), **alike) for start in range(0, len(texts), size)
+    ]
+    shared = Originals(texts, training, executor.supplies([("augmentation", step)], plan.files))
 
-    def collect(finished: Any) -> None:
-        """Give its worker the next batch, or let it go, before keeping what it made."""
-        (worker, start), made = pending.pop(finished), _result(finished, step)
-        if starts:
-            at = starts.popleft()
-            seed = [plan.manifest.split_seed, at]
-            pending[worker.rewrite.remote(luggage, corpus, texts[at : at + size], seed)] = worker, at
-        else:
-            ray.kill(worker)
-        if start is not None:
-            keep(start, made)
-            progress.advance(len(made))
+    def record(task: Rewriting, outcome: Outcome) -> None:
+        if outcome.error:
+            raise InputError(f"the augmentation {step.name} failed: {short(outcome.error, 500)}")
+        keep(task.batch.start, outcome.value)
+        progress.advance(len(outcome.value))
 
-    with progress, contextlib.ExitStack() as at_end:
-        for worker in workers:
-            at_end.callback(ray.kill, worker)
-        while starts or any(start is not None for _, start in pending.values()):
-            with signals_deferred(private):
-                for finished in ray.wait(list(pending), timeout=0.2)[0]:
-                    collect(finished)
-
-
-def _result(reference: Any, step: Step) -> Any:
-    try:
-        return ray.get(reference)
-    except ray.exceptions.RayError as error:
-        cause = getattr(error, "cause", None) or error
-        raise InputError(f"the augmentation {step.name} failed: {type(cause).__name__}: {short(cause, 500)}") from error
-
-
-class Rewriter:
-    def __init__(self, step: Step, shape: Shape) -> None:
-        self.step = step
-        configure_process(shape)
-
-    def ready(self) -> None:
-        """Returns once the worker is up."""
-
-    def rewrite(self, luggage: Luggage, corpus: list[str], texts: list[str], seed: list[int]) -> list[str]:
-        options, rng = luggage.options(self.step), np.random.default_rng(seed)
-        entry = AUGMENTATIONS[self.step.name]
-        if entry.random:
-            del options["copies"], options["minority_copies"]
-        seed_everything(int(rng.integers(2**32)))
-        made = list(entry.function(Batch(texts, rng, corpus), **options))
-        if len(made) != len(texts) or not all(isinstance(text, str) for text in made):
-            raise TypeError(f"it must return one text for each of the batch's {len(texts)} texts")
-        return [tidy(text) for text in made]
+    with Progress(step.name, "posts", len(texts)) as progress:
+        executor.work_through(Queue(tasks, record), shared, executor.slots(shape), lambda: None)

@@ -7,20 +7,23 @@ import pandas as pd
 from fullgrid.analysis.reports.status import by_model
 from fullgrid.errors import InputError, counted
 from fullgrid.records import Cell, Run
+from fullgrid.report import Marks, Report
 from fullgrid.search.hardware import Hardware
 from fullgrid.search.planning.plan import Plan
 from fullgrid.search.queue import Queue
-from fullgrid.search.running.preparation import session, shape_of
-from fullgrid.search.worker.tasks import Outcome, Task
+from fullgrid.search.running.executors import Place
+from fullgrid.search.running.preparation import prepare, shape_of, slots_for, task_for
+from fullgrid.search.tasks import Outcome
+from fullgrid.search.worker import training
 from fullgrid.store.snapshot import Snapshot
 from fullgrid.store.timing import Pace, Timing
 from fullgrid.terminal import duration, say
 
-ASSUMED_CARD_FLOPS = 20e12
+ASSUMED_GPU_FLOPS = 20e12
 ASSUMED_STEP_SECONDS = 0.005
 
 
-def estimate(plan: Plan, snapshot: Snapshot, address: str | None, gpus: int | None) -> pd.DataFrame:
+def estimate(plan: Plan, snapshot: Snapshot, address: str | None, gpus: int | None) -> Report:
     """Hours for each model's missing runs, from stored runs or else from timing a few real steps."""
     cells = [cell for cell in plan.manifest.cells if snapshot.missing(cell)]
     stored = [each.run for each in snapshot.store.runs.values()]
@@ -42,7 +45,7 @@ def estimate(plan: Plan, snapshot: Snapshot, address: str | None, gpus: int | No
         }
         if gpus:
             row["hours_on_gpus"] = (
-                sum(missing * _card_seconds(cell, pace) for cell, missing, pace in paces) / gpus / 3600
+                sum(missing * _gpu_seconds(cell, pace) for cell, missing, pace in paces) / gpus / 3600
             )
         rows.append(row)
     frame = pd.DataFrame(rows)
@@ -55,21 +58,20 @@ def estimate(plan: Plan, snapshot: Snapshot, address: str | None, gpus: int | No
     if gpus:
         notes.append(f"On {counted(gpus, 'GPU')}: about {duration(total['hours_on_gpus'] * 3600)}.")
         if not any(pace.like.gpus for cell in cells if (pace := timing.pace(cell))):
-            notes.append(f"No GPU was timed, so that figure only assumes {ASSUMED_CARD_FLOPS / 1e12:g} TFLOP/s a card.")
-    frame.attrs = {"caption": " ".join(notes), "hours": ["hours", "hours_on_gpus"]}
-    return frame
+            notes.append(f"No GPU was timed, so that figure only assumes {ASSUMED_GPU_FLOPS / 1e12:g} TFLOP/s each.")
+    return Report(frame, " ".join(notes), Marks(hours=("hours", "hours_on_gpus")))
 
 
 def _slots(cell: Cell, pace: Pace, hardware: Hardware | None) -> int:
     return hardware.slots(shape_of(cell, hardware)) if hardware else pace.like.slots
 
 
-def _card_seconds(cell: Cell, pace: Pace) -> float:
+def _gpu_seconds(cell: Cell, pace: Pace) -> float:
     if pace.like.gpus:
         return pace.seconds * pace.like.gpus
     options = cell.recipe.model.options
     steps = cell.train_size * options.get("epochs", 0) / options.get("batch_size", 32)
-    return cell.work / ASSUMED_CARD_FLOPS + steps * ASSUMED_STEP_SECONDS
+    return cell.work / ASSUMED_GPU_FLOPS + steps * ASSUMED_STEP_SECONDS
 
 
 def _probe(plan: Plan, cells: list[Cell], address: str | None) -> tuple[list[Run], Hardware, float]:
@@ -79,18 +81,19 @@ def _probe(plan: Plan, cells: list[Cell], address: str | None) -> tuple[list[Run
         groups.setdefault(cell.recipe.model.key, []).append(cell)
     typical = [group[len(group) // 2] for group in groups.values()]
     say(f"Timing a few steps of {counted(len(typical), 'model')}.")
-    outcomes: list[Outcome] = []
+    runs, start_ups = list[Run](), list[float]()
 
-    def record(task: Task, outcome: Outcome) -> None:
-        if outcome.run.status == "failed":
-            raise InputError(f"{task.cell.level('model')} could not be timed: {outcome.run.error}")
-        outcomes.append(outcome)
+    def record(task: training.Timing, outcome: Outcome) -> None:
+        if outcome.error:
+            raise InputError(f"{task.name} could not be timed: {outcome.error}")
+        runs.append(task.run_of(outcome))
+        start_ups.append(outcome.value.start_up)
 
-    began = time.perf_counter()
-    with session(plan, typical, None, address) as work:
+    began, fold = time.perf_counter(), plan.split.fold(0)
+    with Place(address).executor() as executor:
+        slots, prepared = slots_for(typical, executor), prepare(plan, typical, [fold], None, executor)
         connecting = time.perf_counter() - began
-        # Two at a time, as runs that share a machine slow each other.
-        tasks = [work.task(cell, seed, purpose="probe") for cell in typical for seed in range(min(2, work.slots))]
-        work.work_through(Queue(tasks, record))
-    start_up = 2 * connecting + sum(outcome.start_up for outcome in outcomes) / min(2, work.slots)
-    return [outcome.run for outcome in outcomes], work.hardware, start_up
+        seeds = range(min(2, slots))  # Two at a time, as runs that share a machine slow each other.
+        tasks = [task_for(training.Timing, cell, seed, fold, executor.hardware) for cell in typical for seed in seeds]
+        executor.work_through(Queue(tasks, record), prepared, slots, lambda: None)
+    return runs, executor.hardware, 2 * connecting + sum(start_ups) / len(seeds)

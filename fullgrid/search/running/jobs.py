@@ -1,29 +1,31 @@
 """A sweep as a Ray job, which carries its data, local models and the user's own code, and outlives the client."""
 
-import logging
+import gzip
+import os
 import pickle
+import secrets
 import shutil
 import sys
 import sysconfig
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from fullgrid.datasets.corpus import Corpus
-from fullgrid.datasets.reading.posts import read_corpus
-from fullgrid.errors import InputError, short
-from fullgrid.search.planning.grid import resolve
-from fullgrid.search.planning.own_code import pack, unpack
+from fullgrid.errors import InputError
+from fullgrid.search.cluster.job_client import MAX_JOB_BYTES, start_job
+from fullgrid.search.planning.grid import Corpora, read_corpora, resolve
 from fullgrid.search.planning.plan import named_steps
-from fullgrid.search.running.driver import adopt, train_missing, unfinished
+from fullgrid.search.running.driver import run_sweep, unfinished
+from fullgrid.search.running.executors import Place
+from fullgrid.search.worker.supplies import hub_token, pack_code, unpack_code
 from fullgrid.store import Store
 from fullgrid.sweep import Sweep
-from fullgrid.terminal import say
+from fullgrid.terminal import complain
 
-MAX_JOB_BYTES = 500 * 2**20
-"""Ray's limit on a job's folder."""
-_JOB = "job.pickle"
+_PAD = "FULLGRID_JOB_PAD"
+_JOB = "job.pickle.gz"
+_ZIP_ENTRY_BYTES = 1000
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Job:
 
     sweep: dict[str, Any]
     """Without its data, and as plain values, which any version of Python can read."""
-    posts: Corpus
+    corpora: Corpora
     code: bytes
     python: str | None
     """The version that pickled the user's own code, if there is any."""
@@ -40,9 +42,15 @@ class Job:
     """Where in the job's folder each local path of the sweep is."""
     out: str
     race: bool
+    masked_token: bytes = field(repr=False)
+    """The hub token under a one-time pad. Ray keeps a job's folder and lists its variables, so each has only half."""
 
     def locate(self, given: str | Path) -> Path:
         return Path(self.files.get(str(given), "absent")).absolute()
+
+
+def _masked(content: bytes, pad: bytes) -> bytes:
+    return bytes(a ^ b for a, b in zip(content, pad, strict=True))
 
 
 def submit(sweep: Sweep, address: str, out: str, race: bool) -> str:
@@ -54,62 +62,53 @@ def submit(sweep: Sweep, address: str, out: str, race: bool) -> str:
             f"--out must be an object store or an absolute path on the head; Ray would delete {out} with the job"
         )
     located: dict[str, Path] = {}
-    posts = read_corpus(sweep.data, sweep.locate)
-    plan = resolve(sweep, posts=posts, locate=lambda given: located.setdefault(str(given), sweep.locate(given)))
-    local = {asset.source: asset for asset in plan.manifest.assets.values() if asset.revision is None}
+    corpora = read_corpora(sweep)
+    plan = resolve(sweep, corpora=corpora, locate=lambda given: located.setdefault(str(given), sweep.locate(given)))
+    local = {each.source: each for each in plan.files.values() if each.revision is None}
     places = {source: f"files/{number}" for number, source in enumerate(local)}
     steps = named_steps(plan.manifest.cells)
-    code = pack({(kind, step.name) for (kind, _), step in steps.items()})
+    code = pack_code({(kind, step.name) for (kind, _), step in steps.items()})
     files = {given: places[str(path)] for given, path in located.items() if str(path) in places}
-    keys = sweep.model_dump(mode="json", exclude={"data", "tune"}, exclude_unset=True)
+    keys = sweep.model_dump(mode="json", exclude={"data", "tests", "tune"}, exclude_unset=True)
     python = sysconfig.get_python_version() if any(step.code for step in steps.values()) else None
-    job = pickle.dumps(Job(keys, posts, code, python, files, out, race))
+    token = (hub_token(plan.files) or "").encode()
+    pad = secrets.token_bytes(len(token))
+    job = pickle.dumps(Job(keys, corpora, code, python, files, out, race, _masked(token, pad)))
     copies = {
         Path(source, name): Path(places[source], name) for source in local for name in local[source].files or [""]
     }
-    if (size := len(job) + sum(path.stat().st_size for path in copies)) > MAX_JOB_BYTES:
+    job = gzip.compress(job, compresslevel=1)
+    if (
+        size := len(job) + sum(path.stat().st_size + _ZIP_ENTRY_BYTES for path in copies)
+    ) > MAX_JOB_BYTES - _ZIP_ENTRY_BYTES:
         raise InputError(
-            f"the sweep's files take {size / 2**20:,.0f} MB, and a Ray job carries at most "
-            f"{MAX_JOB_BYTES // 2**20} MB. "
-            "Copy them to the head, and there use `fullgrid run --address auto`"
+            f"the sweep's files take {size / 2**20:,.0f} MiB, and a Ray job carries at most "
+            f"{MAX_JOB_BYTES // 2**20} MiB. Copy them to the head, and there use `fullgrid run --address auto`"
         )
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, _JOB).write_bytes(job)
         for source, place in copies.items():
             (folder / place).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, folder / place)
-        return _send(address, folder)
-
-
-def _send(address: str, folder: str) -> str:
-    from ray.exceptions import RayError
-    from ray.job_submission import JobSubmissionClient
-
-    for name in ("ray", "ray.dashboard.modules.dashboard_sdk"):
-        logging.getLogger(name).setLevel(logging.ERROR)
-    try:
-        client = JobSubmissionClient(address)
-        return str(client.submit_job(entrypoint=f"python -m {__name__}", runtime_env={"working_dir": folder}))
-    except (OSError, RuntimeError, RayError) as error:
-        raise InputError(f"cannot submit to {address}: {short(' '.join(str(error).split()), 400)}") from None
+        return start_job(address, f"python -m {__name__}", folder, {_PAD: pad.hex()})
 
 
 def main() -> int:
     """The job itself, on the head. Exits as `fullgrid run` does."""
-    job: Job = pickle.loads(Path(_JOB).read_bytes())
+    job: Job = pickle.loads(gzip.decompress(Path(_JOB).read_bytes()))
+    if job.masked_token:
+        os.environ["HF_TOKEN"] = _masked(job.masked_token, bytes.fromhex(os.environ[_PAD])).decode()
     try:
         if job.python not in (None, sysconfig.get_python_version()):
             raise InputError(f"your own code comes from Python {job.python}; submit it from the cluster's version")
-        unpack(job.code)
+        unpack_code(job.code)
         sweep = Sweep(data={"path": "sent with the job"}, **job.sweep)
         store = Store(job.out)
-        with store.folder.writing():
-            plan = resolve(sweep, store.manifest(), job.posts, job.locate)
-            plan.manifest.race = job.race
-            adopt(plan, store)
-            train_missing(plan, store, "auto")
+        plan = resolve(sweep, store.manifest(), job.corpora, job.locate)
+        plan.manifest.race = job.race
+        run_sweep(plan, store, Place("auto"))
     except InputError as error:
-        say(f"error: {error}")
+        complain(f"error: {error}")
         return 2
     return 1 if unfinished(plan, store) else 0
 

@@ -1,73 +1,72 @@
-"""A connection to Ray with a sweep's data prepared on it, ready for tasks of any kind."""
+"""Doing once what all of a sweep's runs share, and making their tasks."""
 
-import contextlib
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
+from scipy import sparse
 
 from fullgrid.datasets.cleaning import clean
-from fullgrid.records import Cell, Underway
-from fullgrid.search.cluster.connection import connected
-from fullgrid.search.cluster.progress import open_board
-from fullgrid.search.cluster.ray_tune import work_through
-from fullgrid.search.hardware import Hardware, Shape, survey
+from fullgrid.datasets.splitting import numbered
+from fullgrid.records import Cell
+from fullgrid.search.executor import Executor
+from fullgrid.search.hardware import Hardware, Shape
 from fullgrid.search.planning.plan import Plan, named_steps
-from fullgrid.search.queue import Queue
 from fullgrid.search.running.copies import copies_of
-from fullgrid.search.worker.model_code import packed_for
-from fullgrid.search.worker.tasks import Prepared, Task
+from fullgrid.search.worker.prepared import Prepared
+from fullgrid.search.worker.training import Training
 from fullgrid.store import Store
+from fullgrid.text import twin_key
 from fullgrid.trainables.families import MODELS
+
+Kind = TypeVar("Kind", bound=Training)
 
 
 def shape_of(cell: Cell, hardware: Hardware) -> Shape:
     return hardware.shape(cell.level("model"), cell.memory, MODELS[cell.recipe.model.name].gpu, cell.resources)
 
 
-@dataclass(frozen=True)
-class Session:
-    hardware: Hardware
-    prepared: Prepared
-    slots: int
-    private: bool
-
-    def task(self, cell: Cell, seed: int, **fields: Any) -> Task:
-        return Task(cell, seed, shape_of(cell, self.hardware), **fields)
-
-    def work_through(self, queue: Queue, tick: Callable[[], None] = lambda: None) -> None:
-        work_through(queue, self.prepared, self.slots, self.private, tick)
-
-    def underway(self, queue: Queue) -> list[Underway]:
-        """The queue's runs that have been training for some seconds and say how far they are."""
-        notes = self.prepared.board.read(queue.out)
-        for note in notes:
-            note.run.slots = self.hardware.slots(queue.out[note.run.run_id].shape)
-        return notes
+def slots_for(cells: Sequence[Cell], executor: Executor) -> int:
+    """The most that can train at once. Raises InputError if any cell asks for more than a node has."""
+    return max(executor.slots(shape_of(cell, executor.hardware)) for cell in cells)
 
 
-@contextlib.contextmanager
-def session(plan: Plan, cells: Sequence[Cell], store: Store | None, address: str | None) -> Iterator[Session]:
-    """Prepare what `cells` need. With no store, as for timing, originals stand in for augmented copies."""
-    with connected(address) as private, open_board() as board:
-        hardware = survey(private)
-        slots = max(hardware.slots(shape_of(cell, hardware)) for cell in cells)
-        steps = [(kind, step) for (kind, _), step in named_steps(cells).items()]
-        luggage = packed_for([each for each in steps if each[0] == "model"], plan.manifest.assets, private)
-        targets = {step.key: plan.targets(step) for kind, step in steps if kind == "dataset"}
-        origins, raw = {}, {"": plan.corpus.texts.tolist()}
-        for step in (step for kind, step in steps if kind == "augmentation"):
-            origins[step.key] = plan.origins(step)
-            raw[step.key] = (
-                copies_of(step, plan, store, hardware, private)
-                if store
-                else plan.corpus.texts[origins[step.key]].tolist()
-            )
-        wanted = {
-            (key, *cell.recipe.cleaning) for cell in cells for key in ("", *(s.key for s in cell.recipe.augmentation))
+def task_for(kind: type[Kind], cell: Cell, seed: int, fold: int | None, hardware: Hardware, **fields: Any) -> Kind:
+    model = cell.recipe.model
+    return kind(
+        id=cell.run_id(seed), name=cell.level("model"), kind=model.key, work=cell.work, shape=shape_of(cell, hardware),
+        levels=cell.levels[0], imports=MODELS[model.name].imports, cell=cell, seed=seed, fold=fold, **fields,
+    )  # fmt: skip
+
+
+def prepare(
+    plan: Plan, cells: Sequence[Cell], folds: Iterable[int | None], store: Store | None, executor: Executor
+) -> Prepared:
+    """With no store, as for timing, originals stand in for augmented copies."""
+    manifest, steps = plan.manifest, [(kind, step) for (kind, _), step in named_steps(cells).items()]
+    supplies = executor.supplies([each for each in steps if each[0] == "model"], manifest.model_files)
+    targets = {
+        (step.key, fold): sparse.csr_array(plan.targets(step, fold))
+        for fold in set(folds)
+        for kind, step in steps
+        if kind == "dataset"
+    }
+    origins, copies = {}, {}
+    for step in (step for kind, step in steps if kind == "augmentation"):
+        origins[step.key] = plan.origins(step)
+        copies[step.key] = copies_of(step, plan, store, executor) if store else plan.corpus.texts[origins[step.key]]
+    texts: dict[tuple[str, ...], np.ndarray] = {}
+    twins: dict[tuple[str, ...], np.ndarray] = {}
+    for cleaning in {tuple(cell.recipe.cleaning) for cell in cells}:
+        keys = {
+            step.key for cell in cells if tuple(cell.recipe.cleaning) == cleaning for step in cell.recipe.augmentation
         }
-        texts = {key: np.array(clean(raw[key[0]], key[1:]), object) for key in wanted}
-        bf16 = any(cell.recipe.model.options.get("cpu_precision") == "bf16" for cell in cells)
-        prepared = Prepared(plan.corpus, plan.manifest.metric, targets, origins, texts, luggage, board, bf16)
-        yield Session(hardware, prepared, slots, private)
+        own = {("", *cleaning): plan.cleaned(cleaning)}
+        own |= {(key, *cleaning): np.array(clean(copies[key], cleaning), object) for key in keys}
+        texts |= own
+        if keys or cleaning:
+            numbers = numbered(twin_key(text) for each in own.values() for text in each)
+            twins |= zip(own, np.split(numbers, np.cumsum([len(each) for each in own.values()])[:-1]), strict=True)
+    bf16 = any(cell.recipe.model.options.get("cpu_precision") == "bf16" for cell in cells)
+    shared = plan.truth, plan.corpus.ties, manifest.metric, manifest.tests
+    return Prepared(*shared, targets, origins, texts, twins, supplies, bf16)

@@ -1,4 +1,4 @@
-"""Optuna's search over a cell's training settings, scored on the slice of training posts that is set aside."""
+"""Optuna's search over a cell's training settings, scored on a slice of the training posts."""
 
 import statistics
 from collections.abc import Sequence
@@ -9,14 +9,16 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from optuna.trial import TrialState
 from pydantic import BaseModel, ValidationError
 
-from fullgrid.errors import InputError, counted, short
+from fullgrid.errors import InputError, about, counted, short
 from fullgrid.records import METHOD, Cell, digest
 from fullgrid.registry import FILE_SOURCE, MODEL_SOURCE
-from fullgrid.search.planning import levels as steps
+from fullgrid.search.planning.levels import check_settings
 from fullgrid.search.planning.plan import Plan, with_settings
 from fullgrid.search.queue import Queue
-from fullgrid.search.running.preparation import session
-from fullgrid.search.worker.tasks import Outcome, Task
+from fullgrid.search.running.executors import Place
+from fullgrid.search.running.preparation import prepare, slots_for, task_for
+from fullgrid.search.tasks import Outcome
+from fullgrid.search.worker.training import Trying
 from fullgrid.store import Store
 from fullgrid.store.timing import how_far
 from fullgrid.sweep import Range, Tune
@@ -34,14 +36,14 @@ class Trial(BaseModel):
     settings: dict[str, Any]
     scores: list[float]
     score: float | None
-    """None if the trial was stopped early or diverged."""
+    """Higher is better, so a loss is negated. None if the trial was stopped early or diverged."""
 
 
 def space_for(plan: Plan, cell: Cell, tune: Tune) -> dict[str, BaseDistribution]:
     """The part of the search space that the cell's model takes, with the ends of each dimension checked."""
     fields, space = MODELS[cell.recipe.model.name].options.model_fields, dict[str, BaseDistribution]()
     with about("tune.space"):
-        steps.check_settings(tune.space)
+        check_settings(tune.space)
         for key, given in sorted(tune.space.items()):
             if key in fields:
                 if {FILE_SOURCE, MODEL_SOURCE} & {mark for mark in fields[key].metadata if isinstance(mark, str)}:
@@ -62,7 +64,7 @@ class Study:
 
     def __init__(self, plan: Plan, store: Store, cell: Cell, tune: Tune) -> None:
         self.cell, self.space, self._plan, self._folder = cell, space_for(plan, cell, tune), plan, store.folder
-        plan.train_size(cell.recipe, set_aside=True)
+        plan.train_size(cell.recipe, stopping=True)
         self._subfolder = f"trials/{digest(METHOD, cell.id, plan.manifest.metric, repr(self.space))}"
         self.trials = self._stored()
         self.left = max(0, tune.trials - len(self.trials))
@@ -124,12 +126,12 @@ class Study:
 
     def tell(self, cell: Cell, outcome: Outcome) -> None:
         asked, settings = self._asked.pop(cell.id)
-        if outcome.run.status == "failed":
-            self.error = outcome.run.error
+        if outcome.error:
+            self.error = outcome.error
             say(f"The trial {settings} failed: {short(self.error, 300)}")
             self._study.tell(asked, state=TrialState.FAIL)
             return
-        trial = Trial(settings=settings, scores=outcome.scores, score=outcome.score)
+        trial = Trial(settings=settings, scores=outcome.value.scores, score=outcome.value.score)
         self._folder.write(f"{self._subfolder}/{cell.id}.json", trial.model_dump_json().encode())
         self.trials.append(trial)
         for epoch, score in enumerate(trial.scores):
@@ -149,26 +151,30 @@ class Study:
         return best.settings
 
 
-def search(plan: Plan, store: Store, studies: Sequence[Study], address: str | None) -> None:
+def search(plan: Plan, store: Store, studies: Sequence[Study], place: Place) -> None:
     """Run the trials that the studies still lack."""
     if not any(study.left for study in studies):
         return
     by_cell = {study.cell.id: study for study in studies}
     with (
-        session(plan, [study.cell for study in studies], store, address) as work,
+        place.executor() as executor,
         Progress("Tuning", "trials", sum(study.left for study in studies)) as progress,
     ):
+        cells = [study.cell for study in studies]
+        slots, prepared = slots_for(cells, executor), prepare(plan, cells, [None], store, executor)
 
-        def next_trial() -> list[Task]:
+        def next_trial() -> list[Trying]:
             # Asking only as a worker comes free lets each suggestion learn from the trials before it.
-            for study in sorted(studies, key=lambda study: -study.left) if len(queue.out) <= work.slots else []:
+            for study in sorted(studies, key=lambda study: -study.left) if len(queue.out) <= slots else []:
                 if cell := study.ask():
-                    return [work.task(cell, TRIAL_SEED, purpose="trial", bars=study.bars())]
+                    return [task_for(Trying, cell, TRIAL_SEED, None, executor.hardware, bars=study.bars())]
             return []
 
-        def record(task: Task, outcome: Outcome) -> None:
+        def record(task: Trying, outcome: Outcome) -> None:
             by_cell[str(task.cell.tuned_from)].tell(task.cell, outcome)
             progress.advance(1)
 
         queue = Queue([], record, next_trial)
-        work.work_through(queue, lambda: progress.advance(0, lambda: how_far(work.underway(queue))))
+        executor.work_through(
+            queue, prepared, slots, lambda: progress.advance(0, lambda: how_far(executor.underway(queue)))
+        )

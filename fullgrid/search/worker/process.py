@@ -7,6 +7,8 @@ import os
 import platform
 import random
 import sys
+from collections.abc import Iterator
+from contextvars import ContextVar
 from importlib import metadata
 from pathlib import Path
 
@@ -14,8 +16,29 @@ import numpy as np
 import threadpoolctl
 
 from fullgrid.search.hardware import Shape
+from fullgrid.trainables.devices import gpu_allowed
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+_SEED: ContextVar[int | None] = ContextVar("seed", default=None)
+
+
+@contextlib.contextmanager
+def environment(**variables: str | None) -> Iterator[None]:
+    """Set, or with None unset, environment variables for a while."""
+
+    def put(values: dict[str, str | None]) -> None:
+        for name, value in values.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+    before = {name: os.environ.get(name) for name in variables}
+    put(variables)
+    try:
+        yield
+    finally:
+        put(before)
 
 
 @functools.cache
@@ -28,8 +51,24 @@ def configure_process(shape: Shape) -> None:
     threadpoolctl.threadpool_limits(shape.cpus)
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(shape.cpus)
+    keep_freed_memory()
+
+
+@contextlib.contextmanager
+def limited_to(shape: Shape) -> Iterator[None]:
+    """The same for a while, in a process that is the user's own."""
+    with contextlib.ExitStack() as stack:
+        if torch := sys.modules.get("torch"):
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(shape.cpus)
+        stack.enter_context(threadpoolctl.threadpool_limits(shape.cpus))
+        stack.enter_context(gpu_allowed(shape.gpus > 0))
+        yield
+
+
+def keep_freed_memory() -> None:
+    """Keep freed tensors' memory for the next step, instead of returning it and faulting it in again page by page."""
     if platform.libc_ver()[0] == "glibc":
-        # Keep freed tensors' memory for the next step, instead of returning it and faulting it in again page by page.
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
@@ -43,15 +82,31 @@ def keep_few_kernels() -> None:
     os.environ.update(ONEDNN_PRIMITIVE_CACHE_CAPACITY="64", LRU_CACHE_CAPACITY="64")
 
 
-def seed_everything(seed: int) -> None:
-    """For a user's own code that draws from the global generators."""
-    random.seed(seed)
-    np.random.seed(seed)
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(seed)
+@contextlib.contextmanager
+def seeded(seed: int, own_code: bool) -> Iterator[None]:
+    """Seed the global generators for a while. A user's own code may import torch only as it goes."""
+    with contextlib.ExitStack() as stack:
+        stack.callback(random.setstate, random.getstate())
+        stack.callback(np.random.set_state, np.random.get_state())
+        stack.callback(_SEED.reset, _SEED.set(seed))
+        random.seed(seed)
+        np.random.seed(seed)
+        if torch := sys.modules.get("torch"):
+            stack.callback(torch.set_rng_state, torch.get_rng_state())
+            torch.manual_seed(seed)
+        elif own_code:
+            _seed_torch_on_import()
+        yield
 
 
-def release_card() -> None:
+@functools.cache
+def _seed_torch_on_import() -> None:
+    import wrapt
+
+    wrapt.register_post_import_hook(lambda torch: _SEED.get() is None or torch.manual_seed(_SEED.get()), "torch")
+
+
+def release_gpu() -> None:
     if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
         torch.cuda.empty_cache()
 
@@ -65,9 +120,9 @@ def _processor() -> str:
     return platform.machine()
 
 
-def device_name() -> str:
+def device_name(shape: Shape) -> str:
     torch = sys.modules.get("torch")
-    return torch.cuda.get_device_name() if torch and torch.cuda.is_initialized() else _processor()
+    return torch.cuda.get_device_name() if shape.gpus and torch and torch.cuda.is_initialized() else _processor()
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """The word models: a vocabulary from the training posts, learnt or GloVe embeddings, and a network."""
 
+import functools
 import itertools
 import json
 import sys
@@ -13,11 +14,12 @@ import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
 
+from fullgrid.text import tokens
 from fullgrid.trainables.loop import train
 from fullgrid.trainables.network import device
 from fullgrid.trainables.neural import NeuralModel
 from fullgrid.trainables.settings import WordSettings
-from fullgrid.trainables.tokens import Remembered, words
+from fullgrid.trainables.tokens import Remembered
 from fullgrid.trainables.words.glove import read_vectors
 from fullgrid.trainables.words.networks import NETWORKS
 from fullgrid.training_set import TrainingSet
@@ -26,8 +28,8 @@ UNKNOWN = 0
 INITIAL_SPREAD = 0.1
 
 
-def _split(texts: list[str]) -> list[list[str]]:
-    return [list(map(sys.intern, words(text))) for text in texts]
+def _split(texts: list[str], plain: bool = False) -> list[list[str]]:
+    return [list(map(sys.intern, tokens(text, plain))) for text in texts]
 
 
 _warm_split = Remembered(_split)
@@ -67,7 +69,7 @@ class WordModel(NeuralModel):
         return self
 
     def save(self, folder: Path) -> None:
-        saved = {"network": self.name, "max_length": self.max_length, "vocabulary": self.vocabulary}
+        saved = {"network": self.name, "max_length": self.max_length, "vocabulary": self.vocabulary, "plain": False}
         (folder / "words.json").write_text(json.dumps(saved))
         save_file({key: x.cpu().clone() for key, x in self.network.state_dict().items()}, folder / "model.safetensors")
 
@@ -77,6 +79,7 @@ class WordModel(NeuralModel):
         name, vocabulary = saved["network"], saved["vocabulary"]
         network = NETWORKS[name](state["table"], len(state["head.bias"]), 0.0)
         network.load_state_dict(state)
+        split = functools.partial(_split, plain=saved.get("plain", True))
         return cls(
-            network.to(device()), _numbering(vocabulary, _split), saved["max_length"], name=name, vocabulary=vocabulary
+            network.to(device()), _numbering(vocabulary, split), saved["max_length"], name=name, vocabulary=vocabulary
         )

@@ -1,4 +1,4 @@
-"""Ending cleanly on Ctrl-C and SIGTERM while Ray runs in this process."""
+"""Ending cleanly on Ctrl-C and SIGTERM while work is under way."""
 
 import contextlib
 import math
@@ -7,7 +7,6 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from unittest import mock
 
 PATIENCE_SECONDS = 5.0
 
@@ -33,11 +32,7 @@ def ending_on_sigterm() -> Iterator[None]:
         sys.exit(128 + number)
 
     try:
-        with (
-            _handling(signal.SIGTERM, end),
-            mock.patch("ray._private.utils.set_sigterm_handler"),
-            mock.patch("ray._private.ray_constants.RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
-        ):
+        with _handling(signal.SIGTERM, end):
             yield
     finally:
         if received.is_set():  # An exit raised inside one of Ray's calls comes out of it with code 1.

@@ -1,0 +1,47 @@
+"""The work that is done once a sweep and shared with its workers, and one run's training set made from it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fullgrid.datasets.assembly import balance, held_out_rows, select
+from fullgrid.records import FurtherTest, Recipe
+from fullgrid.scoring.labels import majority_labels
+from fullgrid.search.worker.supplies import Supplies
+from fullgrid.store.posts import Truth
+from fullgrid.training_set import TrainingSet
+
+
+@dataclass(frozen=True)
+class Prepared:
+    truth: Truth
+    ties: np.ndarray
+    metric: str
+    tests: dict[str, FurtherTest]
+    targets: dict[tuple[str, int | None], Any]
+    """By variant and fold, as sparse matrices."""
+    origins: dict[str, np.ndarray]
+    """By augmentation."""
+    texts: dict[tuple[str, ...], np.ndarray]
+    """By (augmentation or "", *cleaning steps)."""
+    twins: dict[tuple[str, ...], np.ndarray]
+    """The same texts, numbered by their twin keys. Posts that are neither cleaned nor copied need none."""
+    supplies: Supplies
+    bf16: bool
+    """Whether any cell trains in bf16 on a CPU. A worker may meet such a cell after others."""
+
+    def posts(self, recipe: Recipe, rows: np.ndarray) -> list[str]:
+        return list(self.texts["", *recipe.cleaning][rows])
+
+    def training_set(self, recipe: Recipe, seed: int, fold: int | None, stopping: bool) -> TrainingSet:
+        """With `stopping`, the slice for early stopping and tuning is left out."""
+        copies = [step.key for step in recipe.augmentation]
+        sources = [(key, *recipe.cleaning) for key in ("", *copies)]
+        twins = np.concatenate([self.twins[key] for key in sources]) if copies or recipe.cleaning else None
+        targets, held_out = self.targets[recipe.dataset.key, fold], held_out_rows(self.truth.split, fold, stopping)
+        chosen = select(targets.toarray(), [self.origins[key] for key in copies], held_out, twins)
+        texts = np.concatenate([self.texts[key] for key in sources])[chosen.places].tolist()
+        labels = majority_labels(chosen.targets, self.ties)
+        rows, weights = balance(labels, len(self.truth.classes), recipe.balancing, seed)
+        return TrainingSet(texts, chosen.targets, rows, weights, seed, ties=self.ties)
