@@ -1,5 +1,5 @@
 # A Ray cluster on AWS for fullgrid: see docs/cluster.md. Launch it from this folder with `ray up cluster.yaml`.
-# Change the region, the number of workers and their instance type to suit your quota.
+# Set the image below. Change the region, the number of workers and their instance type to suit your quota.
 cluster_name: fullgrid
 max_workers: 8
 upscaling_speed: 8.0
@@ -22,7 +22,11 @@ available_node_types:
     resources: {CPU: 0} # It schedules and writes results, and trains nothing.
     node_config:
       InstanceType: m6i.xlarge
-      ImageId: &image resolve:ssm:/aws/service/deeplearning/ami/x86_64/base-oss-nvidia-driver-gpu-ubuntu-24.04/latest/ami-id
+      # The head launches the workers, and the role that Ray gives it may not look an image up by name. So put here
+      # the id that this prints for your region:
+      #   aws ssm get-parameter --region us-west-2 --query Parameter.Value --output text --name \
+      #     /aws/service/deeplearning/ami/x86_64/base-oss-nvidia-driver-gpu-ubuntu-24.04/latest/ami-id
+      ImageId: &image ami-REPLACE-ME
       BlockDeviceMappings: &disk
         - DeviceName: /dev/sda1
           Ebs: {VolumeSize: 150, VolumeType: gp3, Encrypted: true}

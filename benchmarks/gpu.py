@@ -1,7 +1,8 @@
-"""RoBERTa-base runs per hour on one card, beside Trainer in bf16. It needs neither Ray nor a download.
+"""RoBERTa-base runs per hour on one GPU, beside Trainer in the same precision.
 
     python -m benchmarks.gpu [--posts N] [--small]
 
+It needs neither Ray nor a download.
 The model has random weights and the posts are random words, with lengths like those of Gab posts. A run is two
 epochs and scoring, in a worker that is already warm. `--small` shrinks the model, to try the script on a CPU.
 """
@@ -18,6 +19,7 @@ import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from benchmarks.trainer import trainer_arguments
+from fullgrid.trainables.devices import probe
 from fullgrid.trainables.encoders.model import EncoderModel
 from fullgrid.trainables.settings import EncoderSettings
 from fullgrid.training_set import TrainingSet
@@ -49,11 +51,10 @@ def one_run(side: str, folder: str, texts: list[str], labels: np.ndarray) -> Non
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     ids = tokenizer(texts, truncation=True, max_length=64)["input_ids"]
     rows = [{"input_ids": each, "label": int(label)} for each, label in zip(ids, labels, strict=True)]
-    model = transformers.AutoModelForSequenceClassification.from_pretrained(folder)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(folder, use_kernels=False)
     with tempfile.TemporaryDirectory() as scratch:
-        arguments = trainer_arguments(
-            scratch, num_train_epochs=2, per_device_eval_batch_size=32, bf16=torch.cuda.is_available()
-        )
+        mixed = {name: probe().precision == name for name in ("bf16", "fp16")}
+        arguments = trainer_arguments(scratch, num_train_epochs=2, per_device_eval_batch_size=32, **mixed)
         trainer = transformers.Trainer(model, arguments, train_dataset=rows, processing_class=tokenizer)
         trainer.remove_callback(transformers.PrinterCallback)
         trainer.train()
@@ -70,7 +71,7 @@ def worker(side: str, folder: str, posts: int, start: Any, results: Any) -> None
     start.wait(600)
     began = time.perf_counter()
     one_run(side, folder, texts, labels)
-    results.put((time.perf_counter() - began, torch.cuda.max_memory_reserved() if torch.cuda.is_available() else 0))
+    results.put((time.perf_counter() - began, torch.cuda.max_memory_reserved() if probe().count else 0))
 
 
 def main() -> None:
@@ -81,7 +82,7 @@ def main() -> None:
     cases = [("Trainer", 1), ("eager", 1), ("graphs", 1), ("eager", 8), ("graphs", 4)]
     with tempfile.TemporaryDirectory() as folder:
         save_model(folder, arguments.small)
-        for side, at_once in cases if torch.cuda.is_available() else cases[:2]:
+        for side, at_once in cases if probe().count else cases[:2]:
             start, results = context.Barrier(at_once), context.SimpleQueue()
             workers = [
                 context.Process(target=worker, args=(side, folder, arguments.posts, start, results))

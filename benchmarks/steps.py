@@ -51,10 +51,11 @@ def time_side(side: str, name: str) -> None:
     settings = EncoderSettings(checkpoint=model_folder(name), cpu_precision="bf16" if side == "bf16" else None)
     ours = EncoderModel.fresh(settings, 3, 0)
     order = np.random.default_rng(0).permutation(corpus.rows("train"))
-    posts, labels = ours.framed(ours.tokenise(corpus.texts[order].tolist())), corpus.labels[order]
+    posts, labels = ours.encode(corpus.texts[order].tolist()), corpus.labels[order]
     if side == "trainer":
         rows = [{"input_ids": post.tolist(), "label": int(label)} for post, label in zip(posts, labels, strict=True)]
-        model, clock = AutoModelForSequenceClassification.from_pretrained(settings.checkpoint, num_labels=3), Clock()
+        model = AutoModelForSequenceClassification.from_pretrained(settings.checkpoint, num_labels=3, use_kernels=False)
+        clock = Clock()
         with tempfile.TemporaryDirectory() as folder:
             arguments = trainer_arguments(folder, max_steps=steps + 1, train_sampling_strategy="sequential")
             trainer = Trainer(model, arguments, train_dataset=rows, processing_class=ours.tokenizer, callbacks=[clock])

@@ -27,19 +27,23 @@ ARCHITECTURES = {
     "distilbert": {"dim": 32, "n_layers": 1, "n_heads": 2, "hidden_dim": 48},
 }
 PACKED = ["bert", "roberta", "xlm-roberta", "albert"]
+TEMPLATES = {
+    "xlnet": ("$A [SEP] [CLS]:2", "$A [SEP] $B:1 [SEP]:1 [CLS]:2"),
+    **dict.fromkeys(["roberta", "xlm-roberta"], ("[CLS] $A [SEP]", "[CLS] $A [SEP] [SEP] $B [SEP]")),
+}
 
 
 def save_encoder(name, folder):
     tokens = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", KEYWORD, *FILLER, "unseen", "unheard"]
     backend = Tokenizer(models.WordLevel({token: i for i, token in enumerate(tokens)}, "[UNK]"))
     backend.normalizer, backend.pre_tokenizer = normalizers.Lowercase(), pre_tokenizers.Whitespace()
-    template = "$A [SEP] [CLS]:2" if name == "xlnet" else "[CLS] $A [SEP]"
-    backend.post_processor = processors.TemplateProcessing(template, special_tokens=[("[CLS]", 0), ("[SEP]", 2)])
-    extra = {"padding_side": "left", "model_input_names": ["input_ids", "token_type_ids", "attention_mask"]}
+    single, pair = TEMPLATES.get(name, ("[CLS] $A [SEP]", "[CLS] $A [SEP] $B:1 [SEP]:1"))
+    backend.post_processor = processors.TemplateProcessing(single, pair, [("[CLS]", 0), ("[SEP]", 2)])
+    extra = {"padding_side": "left"} if name == "xlnet" else {}
+    if name in ("bert", "albert", "xlnet"):
+        extra["model_input_names"] = ["input_ids", "token_type_ids", "attention_mask"]
     specials = {f"{kind}_token": f"[{kind.upper()}]" for kind in ("cls", "pad", "sep", "unk")}
-    tokenizer = transformers.PreTrainedTokenizerFast(
-        tokenizer_object=backend, **specials, **(extra if name == "xlnet" else {})
-    )
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=backend, **specials, **extra)
     tokenizer.save_pretrained(folder)
     torch.manual_seed(0)
     config = transformers.AutoConfig.for_model(

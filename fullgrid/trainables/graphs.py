@@ -30,7 +30,8 @@ def replayed(update: Callable[..., Tensor]) -> Callable[..., Tensor]:
             return loss
         if shape not in recorded:
             graph, held = torch.cuda.CUDAGraph(), [tensor.clone() for tensor in tensors]
-            with torch.cuda.graph(graph, pool=pool, stream=side):
+            # A capture that fails does not switch back from its stream, so the outer context does.
+            with torch.cuda.stream(torch.cuda.current_stream()), torch.cuda.graph(graph, pool=pool, stream=side):
                 recorded[shape] = graph, held, update(*held)
         graph, held, loss = recorded[shape]
         for target, tensor in zip(held, tensors, strict=True):

@@ -8,8 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fullgrid.hardware.devices import probe
+from fullgrid.hardware.torch_state import device, own_settings
 from fullgrid.trainables.graphs import replayed
-from fullgrid.trainables.network import Network, autocast, device, on_device
+from fullgrid.trainables.network import Network, autocast, on_device
 from fullgrid.trainables.settings import LoopSettings
 from fullgrid.training_set import Predict, TrainingSet
 
@@ -35,29 +37,44 @@ def learning_rates(steps: int, settings: LoopSettings) -> np.ndarray:
     )
 
 
-def stepper(network: Network, settings: LoopSettings, graphs: bool = False) -> Callable[[float, list[Tensor]], Tensor]:
-    """A function that takes a learning rate and [mass, *inputs], makes one update, and gives the loss."""
-    graphs = graphs and network.replayable and device().type == "cuda"
-    parameters = list(network.parameters())
+def can_replay(network: Network, settings: LoopSettings) -> bool:
+    """With loss scaling, only a fused optimiser can skip a step without the host looking at the gradients."""
+    return network.replayable and not (settings.optimizer == "rmsprop" and probe().precision == "fp16")
+
+
+def stepper(
+    network: Network, settings: LoopSettings, graphs: bool = False, on_gradients: Callable[[], None] = lambda: None
+) -> Callable[[float, list[Tensor]], Tensor]:
+    """A function that takes a learning rate and [mass, *inputs], makes one update, and gives the loss.
+
+    `network` must be on its device and in training mode. `on_gradients` is called before they are clipped.
+    """
+    graphs, where, precision = graphs and can_replay(network, settings), network.device, network.precision
+    # A step that overflows is skipped. Torch's first scale, 2**16, would cost a short run several.
+    scaler = torch.amp.GradScaler(where.type, 2.0**10, growth_interval=200, enabled=precision == "fp16")
+    parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
     groups = [
         {"params": [p for p in parameters if p.ndim > 1], "weight_decay": settings.weight_decay},
         {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
     ]
-    rate = torch.tensor(settings.learning_rate, device=device())  # A tensor, so that a replayed step sees it change.
+    rate = torch.tensor(settings.learning_rate, device=where)  # A tensor, so that a replayed step sees it change.
     if settings.optimizer == "rmsprop":
-        optimizer = torch.optim.RMSprop(groups, rate, alpha=0.9, capturable=device().type == "cuda")
+        optimizer = torch.optim.RMSprop(groups, rate, alpha=0.9, capturable=where.type == "cuda")
     else:
         kind = torch.optim.AdamW if settings.optimizer == "adamw" else torch.optim.Adam
         optimizer = kind(groups, rate, fused=True, capturable=graphs)
 
     def update(mass: Tensor, *inputs: Tensor) -> Tensor:
-        with autocast(network.cpu_bf16):
+        with autocast(where, precision):
             logits = network(*inputs)
         loss = loss_of(logits, mass)
-        loss.backward()
+        scaler.scale(loss).backward()
+        scaler.unscale_(optimizer)
+        on_gradients()
         if settings.max_grad_norm:
             torch.nn.utils.clip_grad_norm_(parameters, settings.max_grad_norm, foreach=True)
-        optimizer.step()
+        scaler.step(optimizer)
+        scaler.update()
         for parameter in parameters:
             parameter.grad = None
         return loss.detach()
@@ -71,11 +88,12 @@ def stepper(network: Network, settings: LoopSettings, graphs: bool = False) -> C
     return step
 
 
+@own_settings()
 def train(
     network: Network, posts: Sequence[np.ndarray], data: TrainingSet, settings: LoopSettings, predict: Predict
 ) -> list[float]:
     """Train in place, and return the loss curve. Raises FloatingPointError once the loss is no longer finite."""
-    step = stepper(network.to(device()), settings, data.cuda_graphs)
+    step = stepper(network.to(device()).train(), settings, bool(data.cuda_graphs))
     mass = (data.targets * data.class_weights).astype(np.float32)
     rates = learning_rates(settings.epochs * math.ceil(len(data.rows) / settings.batch_size), settings).tolist()
     losses = torch.zeros(len(rates), device=device())
@@ -87,7 +105,7 @@ def train(
             losses[done] = step(rates[done], [on_device(mass[rows]), *network.inputs([posts[row] for row in rows])])
             done += 1
             data.progress(done / len(rates))
-        if not losses.isfinite().all():  # Once an epoch, as looking makes the host wait for the card.
+        if not losses.isfinite().all():  # Once an epoch, as looking makes the host wait for the GPU.
             raise FloatingPointError("the loss is no longer finite")
         score = data.check(predict) if data.check else 0.0
         if data.check and settings.patience:
@@ -103,16 +121,15 @@ def train(
 def _by_length(lengths: np.ndarray, budget: int) -> Iterator[np.ndarray]:
     order = np.argsort(-lengths, kind="stable")
     while len(order):
-        size = max(1, budget // lengths[order[0]])
+        size = max(1, budget // max(1, lengths[order[0]]))
         yield order[:size]
         order = order[size:]
 
 
-@torch.no_grad()
 def probabilities(network: Network, posts: Sequence[np.ndarray]) -> np.ndarray:
     """Posts of like length go together, which is safe because no prediction depends on its batch."""
     network.eval()
-    groups = list(_by_length(np.array([len(post) for post in posts]), PREDICT_TOKENS[device().type]))
-    with autocast():
+    groups = list(_by_length(np.array([len(post) for post in posts]), PREDICT_TOKENS[network.device.type]))
+    with own_settings(network.device), torch.no_grad(), autocast(network.device, network.precision):
         logits = torch.cat([network(*network.inputs([posts[row] for row in rows])) for rows in groups])
     return logits.float().softmax(-1).cpu().numpy()[np.argsort(np.concatenate(groups))]

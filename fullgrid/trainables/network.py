@@ -1,33 +1,56 @@
 """What the training loop needs of a torch model, and the layers that the models share."""
 
-import functools
 from collections.abc import Sequence
 
 import numpy as np
 import torch
-from accelerate.utils import is_bf16_available, is_cuda_available
 from torch import Tensor, nn
+
+from fullgrid.hardware.devices import Precision
+from fullgrid.hardware.torch_state import device, precision_on
+
+_DTYPES = {"fp32": None, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
 class Network(nn.Module):
-    """Maps the tensors of `collate` to logits, a row per post."""
+    """Maps the tensors of `collate` to logits, a row per post.
+
+    A post is an array of token ids or, for an encoder's pair of texts, of tokens × (id, token type).
+    """
 
     replayable = False
     """Whether `collate` can give the few fixed shapes that CUDA graphs need."""
     cpu_bf16 = False
     """Whether training on a CPU multiplies in bf16. Weights, updates and predictions stay in fp32."""
+    fits_fp16 = True
+    """Whether its values stay within fp16's range. If not, it runs in fp32 on a GPU that lacks bf16."""
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    @property
+    def precision(self) -> Precision:
+        """Of its matrix products, where it is and in the mode that it is in."""
+        if self.cpu_bf16:
+            return "bf16" if self.training else "fp32"
+        best = precision_on(self.device)
+        return "fp32" if best == "fp16" and not self.fits_fp16 else best
 
     def collate(self, posts: Sequence[np.ndarray]) -> list[np.ndarray]:
         raise NotImplementedError
 
     def inputs(self, posts: Sequence[np.ndarray]) -> list[Tensor]:
-        return [on_device(array) for array in self.collate(posts)]
+        where = self.device
+        return [on_device(array, where) for array in self.collate(posts)]
 
 
-@functools.cache
-def device() -> torch.device:
-    # Not an Accelerator: that sets process-wide state, and joins a distributed group if Slurm's variables suggest one.
-    return torch.device("cuda" if is_cuda_available() else "cpu")
+def token_ids(post: np.ndarray) -> np.ndarray:
+    return post if post.ndim == 1 else post[:, 0]
+
+
+def token_types(post: np.ndarray) -> np.ndarray:
+    return np.zeros_like(post) if post.ndim == 1 else post[:, 1]
 
 
 def cpu_has_bf16() -> bool:
@@ -35,22 +58,15 @@ def cpu_has_bf16() -> bool:
     return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 
-@functools.cache
-def _card_has_bf16() -> bool:
-    """Only on cards that have it in hardware: emulated, it is slower than fp32."""
-    return is_bf16_available() and torch.cuda.is_bf16_supported(including_emulation=False)
-
-
-def autocast(on_cpu: bool = False) -> torch.autocast:
-    enabled = on_cpu if device().type == "cpu" else _card_has_bf16()
+def autocast(where: torch.device, precision: Precision) -> torch.autocast:
     # Graph capture cannot work with autocast's cache of cast weights.
-    return torch.autocast(device().type, torch.bfloat16, enabled, cache_enabled=False)
+    return torch.autocast(where.type, _DTYPES[precision], precision != "fp32", cache_enabled=False)
 
 
-def on_device(array: np.ndarray) -> Tensor:
-    tensor = torch.from_numpy(array)
-    # A copy from pinned memory does not make the host wait for the card.
-    return tensor if device().type == "cpu" else tensor.pin_memory().to(device(), non_blocking=True)
+def on_device(array: np.ndarray, where: torch.device | None = None) -> Tensor:
+    tensor, where = torch.from_numpy(array), where or device()
+    # A copy from pinned memory does not make the host wait for the GPU.
+    return tensor if where.type == "cpu" else tensor.pin_memory().to(where, non_blocking=True)
 
 
 def spans(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -6,9 +6,12 @@ import textwrap
 from typing import Any
 
 import torch
-from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import AutoModelForSeq2SeqLM
 
-from fullgrid.datasets.augment.augmentations import usable
+from fullgrid.datasets.augment.quality import usable
+from fullgrid.hardware.devices import say_why_not
+from fullgrid.hardware.pretrained import load_model, load_tokenizer, quietly
+from fullgrid.hardware.torch_state import device, isolated
 
 MAX_SENTENCE_LENGTH = 400
 _SENTENCES_AT_ONCE = 64
@@ -46,15 +49,16 @@ def round_trip(texts: list[str], legs: list[tuple[str, str]]) -> list[str]:
 
 
 @functools.lru_cache(maxsize=2)
-def _load(folder: str) -> tuple[Any, Any]:
-    model = AutoModelForSeq2SeqLM.from_pretrained(folder, trust_remote_code=False, dtype=torch.float32)
-    tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-    return tokenizer, model.to("cuda" if torch.cuda.is_available() else "cpu")
+def _load(folder: str, where: torch.device) -> tuple[Any, Any]:
+    say_why_not()
+    return load_tokenizer(folder), load_model(AutoModelForSeq2SeqLM, folder)[0].to(where)
 
 
+@isolated()
+@quietly()
 @torch.inference_mode()
 def _translate(sentences: set[str], folder: str, prefix: str) -> dict[str, str]:
-    tokenizer, model = _load(folder)
+    tokenizer, model = _load(folder, device())
     ordered = sorted(sentences, key=lambda sentence: (len(sentence), sentence))
     translated: list[str] = []
     for start in range(0, len(ordered), _SENTENCES_AT_ONCE):

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from fullgrid.trainables.network import token_ids
 from fullgrid.trainables.settings import LoopSettings
 
 
@@ -42,7 +43,7 @@ def cut_embedding(model: Any, posts: list[np.ndarray], settings: LoopSettings) -
     if settings.weight_decay and settings.optimizer != "adamw":
         yield
         return
-    cut = CutEmbedding(whole, torch.from_numpy(np.unique(np.concatenate(posts)).astype(np.int64)))
+    cut = CutEmbedding(whole, torch.from_numpy(np.unique(np.concatenate([*map(token_ids, posts)])).astype(np.int64)))
     model.set_input_embeddings(cut)
     yield
     with torch.no_grad():

@@ -13,7 +13,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fullgrid.trainables.network import Dropout, Network, first_fit, padded_places, spans, take
+from fullgrid.hardware.torch_state import device
+from fullgrid.trainables.network import Dropout, Network, first_fit, padded_places, spans, take, token_ids, token_types
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "gelu": functional.gelu,
@@ -29,6 +30,11 @@ def can_pack(config: Any) -> bool:
         and getattr(config, "position_embedding_type", "absolute") == "absolute"
         and not getattr(config, "is_decoder", False)
     )
+
+
+def training_width(max_length: int) -> int | None:
+    """The `fixed_width` for this device. A GPU's attention kernels want a multiple of 8."""
+    return -(-max_length // 8) * 8 if device().type == "cuda" else None
 
 
 class Layer(NamedTuple):
@@ -87,17 +93,19 @@ class Packed(Network):
         places, slot_owners = np.zeros(rows * width, np.int64), np.full(rows * width, -1)
         places[slots], slot_owners[slots] = np.arange(len(slots)), owners
         positions += self.config.pad_token_id + 1 if self.roberta else 0
-        per_token = np.stack([np.concatenate(posts), positions, slots])
+        types = [np.concatenate([*map(token_types, posts)])] if any(post.ndim > 1 for post in posts) else []
+        per_token = np.stack([np.concatenate([*map(token_ids, posts)]), positions, slots, *types])
         if fixed_width:  # Nothing attends to the repeats that fill the shape, so they get no gradient.
             per_token = np.pad(per_token, ((0, 0), (0, rows * width - len(slots))), "edge")
         shape = (rows, width)
         return [per_token, places.reshape(shape), slot_owners.reshape(shape), *padded_places(starts, lengths, width)]
 
     def forward(self, per_token: Tensor, places: Tensor, owners: Tensor, by_post: Tensor, real: Tensor) -> Tensor:
-        ids, positions, slots = per_token
+        ids, positions, slots, *types = per_token
         base = self.model.base_model
         tables = base.embeddings
-        x = tables.word_embeddings(ids) + tables.token_type_embeddings.weight[0] + tables.position_embeddings(positions)
+        typed = tables.token_type_embeddings(types[0]) if types else tables.token_type_embeddings.weight[0]
+        x = tables.word_embeddings(ids) + typed + tables.position_embeddings(positions)
         x = self.dropout(tables.LayerNorm(x), self.config.hidden_dropout_prob)
         if self.config.model_type == "albert":
             x = base.encoder.embedding_hidden_mapping_in(x)

@@ -86,9 +86,11 @@ class Recurrent(WordNetwork):
     def read(self, lstm: nn.LSTM, x: Tensor, blank: Tensor) -> Tensor:
         """One layer over steps × rows × features, with dropout on its input."""
         weights = [w for into, *rest in lstm.all_weights for w in (torch.cat([into, self.shut], dim=1), *rest)]
+        x = torch.cat([self.dropout(x, self.rate).float(), blank], dim=2)
         state = x.new_zeros(len(lstm.all_weights), x.shape[1], HIDDEN)
-        x = torch.cat([self.dropout(x, self.rate), blank.to(x.dtype)], dim=2)
-        return torch.lstm(x, (state, state), weights, True, 1, 0.0, self.training, lstm.bidirectional, False)[0]
+        # Autocast would run cuDNN's LSTM in fp16 even when asked for bf16, and so with no loss scaling.
+        with torch.autocast(x.device.type, enabled=False):
+            return torch.lstm(x, (state, state), weights, True, 1, 0.0, self.training, lstm.bidirectional, False)[0]
 
 
 class Lstm(Recurrent):
