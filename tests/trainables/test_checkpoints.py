@@ -160,8 +160,11 @@ def test_xlm_r_reads_a_spelt_out_special_token_as_text(tmp_path):
 
 
 def test_units_are_the_tokenizers_words(encoders, tmp_path):
+    tokens = "[PAD] [UNK] [CLS] [SEP] [MASK] a cafe !".split()
+    uncased = transformers.BertTokenizer({token: i for i, token in enumerate(tokens)})
     for folder, text, expected in [
         (encoders["bert"], f"The  park! 😀{SEPARATOR}Zebra", ["The", "park", "!", "😀", "Zebra"]),
+        (saved(tmp_path / "uncased", uncased, "bert"), "Cafe\u0301!", ["Cafe\u0301", "!"]),
         (saved(tmp_path / "bytes", byte_tokenizer(), "gpt2"), " a café, 😀\nok", ["a", "café", ",", "😀", "ok"]),
         (saved(tmp_path / "pieces", unigram_tokenizer(), "xlm-roberta"), "sad😀 日本", ["sad", "😀", "日", "本"]),
     ]:

@@ -97,6 +97,8 @@ def _words(tokenizer: Any, text: str) -> list[tuple[int, int]]:
     spans: list[tuple[int, int]] = []
     previous = None
     for word, (start, end) in zip(encoding.word_ids, encoding.offsets, strict=True):
+        while end < len(text) and unicodedata.category(text[end]) == "Mn":  # An uncased model strips these marks.
+            end += 1
         wide = any(unicodedata.east_asian_width(c) == "W" for c in text[max(0, start - 1) : start + 1])
         if spans and (start < spans[-1][1] or (word == previous and not wide)):
             spans[-1] = spans[-1][0], max(end, spans[-1][1])
