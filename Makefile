@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test
+.PHONY: demo test quick
 
 demo: .venv/installed
 	$(BIN)/fullgrid demo
@@ -12,6 +12,10 @@ test: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+
+quick: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/pytest -q -m "not slow"
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

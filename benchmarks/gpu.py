@@ -19,7 +19,7 @@ import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from benchmarks.trainer import trainer_arguments
-from fullgrid.trainables.devices import probe
+from fullgrid.hardware.devices import probe
 from fullgrid.trainables.encoders.model import EncoderModel
 from fullgrid.trainables.settings import EncoderSettings
 from fullgrid.training_set import TrainingSet

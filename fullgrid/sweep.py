@@ -154,7 +154,7 @@ class _AsTyped(SafeConstructor):
         for key, labels in node.value if isinstance(node, MappingNode) else []:
             if key.value == "map" and isinstance(labels, MappingNode):
                 for label in (each for pair in labels.value for each in pair):
-                    if isinstance(label, ScalarNode) and label.tag.endswith((":int", ":float")):
+                    if isinstance(label, ScalarNode) and str(label.tag).endswith((":int", ":float")):
                         label.tag = "tag:yaml.org,2002:str"
         return super().construct_mapping(node, deep)
 

@@ -6,6 +6,7 @@ Misbehaviour is switched by files in the folder that FULLGRID_TEST_SWITCHES name
 import json
 import os
 import signal
+import sys
 import time
 from pathlib import Path
 
@@ -45,17 +46,11 @@ class Guess:
 
 @fullgrid.register_model("quick", load=Guess.load, gpu=True)
 def quick(data, skill: float = 1.0, pause: float = 0.0, epochs: int = 1):
-    import ray
-
     if _switch("").is_dir():
-        cards = ray.get_runtime_context().get_assigned_resources().get("GPU", 0)
-        entry = {
-            "seed": data.seed,
-            "skill": skill,
-            "pid": os.getpid(),
-            "node": ray.get_runtime_context().get_node_id(),
-            "gpus": cards,
-        }
+        entry = {"seed": data.seed, "skill": skill, "pid": os.getpid(), "nice": os.nice(0)}
+        if (ray := sys.modules.get("ray")) and ray.is_initialized() and ray.get_runtime_context().get_actor_id():
+            context = ray.get_runtime_context()
+            entry |= {"node": context.get_node_id(), "gpus": context.get_assigned_resources().get("GPU", 0)}
         with _switch("log").open("a") as log:
             log.write(json.dumps(entry) + "\n")
     if data.seed == 1 and _once("die"):
@@ -84,8 +79,8 @@ def halting(data):
     while not _once("go"):
         data.progress(0.25)
         time.sleep(0.05)
-    data.progress(1.0)
     while not _once("end"):
+        data.progress(1.0)
         time.sleep(0.05)
     return Guess(1.0, data.seed)
 
@@ -111,10 +106,34 @@ def diverging(data):
     return Lost()
 
 
-@fullgrid.register_model("spy")
+class Spy(Guess):
+    """Writes down what it was trained on, stopped by and scored on."""
+
+    def __init__(self, data, file):
+        super().__init__(1.0, data.seed)
+        self.file, self.seen = file, {"seed": data.seed, "texts": data.texts, "stopping": [], "scored": []}
+        self.seen |= {"labels": data.labels.tolist(), "weights": data.class_weights.tolist()}
+        self.asked_for = "stopping"
+        if data.check:
+            data.check(self.predict)
+        self.asked_for = "scored"
+
+    def predict(self, texts):
+        self.seen[self.asked_for] += texts
+        self.file.write_text(json.dumps(self.seen))
+        return super().predict(texts)
+
+
+@fullgrid.register_model("spy", load=Guess.load)
 def spy(data, patience: int | None = None, to: str = ""):
-    Path(to, f"{os.getpid()}-{time.time_ns()}.json").write_text(json.dumps({"texts": data.texts, "patience": patience}))
-    return Guess(1.0, data.seed)
+    return Spy(data, Path(to, f"{os.getpid()}-{time.time_ns()}.json"))
+
+
+@fullgrid.register_model("late_torch")
+def late_torch(data):
+    import torch
+
+    return Guess(1 + torch.rand(()).item(), 0)
 
 
 @fullgrid.register_augmentation("echo", random=False, batch_size=50)

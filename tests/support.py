@@ -14,6 +14,7 @@ from unittest import mock
 
 import pandas as pd
 
+import fullgrid
 from fullgrid.cli import main
 
 FILLER = "the a we you bike road hill park ride slow fast day rain sun shop town bell red blue old new".split()
@@ -90,3 +91,13 @@ def scores(results):
     """What two sweeps must share to count as the same."""
     runs = results.runs.set_index("run_id").sort_index()
     return runs.filter(regex="^(status|seed|validation_|test_)").to_dict("index")
+
+
+def run(sweep, out, **options):
+    """A sweep in this process, for tests that are not about Ray."""
+    return fullgrid.run(sweep, out, inline=True, **options)
+
+
+def spied(folder):
+    """What each run of the model `spy` saw, in the order of training."""
+    return [json.loads(path.read_text()) for path in sorted(Path(folder).glob("*.json"))]

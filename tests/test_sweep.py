@@ -46,3 +46,12 @@ def test_mistakes_name_their_field(tmp_path, text, message):
 def test_a_huge_grid_is_refused_without_being_built():
     with pytest.raises(InputError, match="1,000,000,000 cells"):
         Sweep(data={"path": "x"}, grid={"model": "a"} | {key: list(range(1000)) for key in "xyz"})
+
+
+def test_dates_and_codes_stay_as_typed(tmp_path):
+    text = (
+        "data: {path: a.csv, credit: 2024-02-30, text: 2024-01-01, map: {1.1: a, 1.10: b, 001: 02}}\ngrid: {model: a}"
+    )
+    data = load(tmp_path, text).data
+    assert (data.credit, data.map) == ("2024-02-30", {"1.1": "a", "1.10": "b", "001": "02"})
+    assert "2024-01-01" in data.text

@@ -44,10 +44,10 @@ def check(address: str | None = None, out: str | Path | None = None) -> pd.DataF
 
 
 def _rows(address: str | None, out: str | None) -> Rows:
+    from fullgrid.hardware.devices import probe
     from fullgrid.search.cluster.connection import connected
     from fullgrid.search.cluster.nodes import ask_each_kind
     from fullgrid.search.worker.self_test import try_node
-    from fullgrid.trainables.devices import probe
 
     with connected(address) as private:
         if private:  # Its workers have this process's libraries, so they need only show that they start.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -77,7 +77,7 @@ class Corpus:
     def only(self, keep: np.ndarray) -> Self:
         """The posts that a mask keeps, with their labels as they were."""
         post, *others = (column[keep[self.ballots.post]] for column in vars(self.ballots).values())
-        columns = {name: getattr(self, name)[keep] for name in _PER_POST}
+        columns: dict[str, Any] = {name: getattr(self, name)[keep] for name in _PER_POST}
         return replace(self, ballots=Ballots(keep.cumsum()[post] - 1, *others), tie_order=self.ties, **columns)
 
     def in_classes(self, classes: list[str], places: np.ndarray, ties: np.ndarray) -> Self:
@@ -92,5 +92,7 @@ class Corpus:
         pairs = zip(
             vars(self.ballots).values(), vars(replace(added, post=added.post + len(self.ids))).values(), strict=True
         )
-        columns = {name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _PER_POST}
+        columns: dict[str, Any] = {
+            name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _PER_POST
+        }
         return replace(self, ballots=Ballots(*map(np.concatenate, pairs)), tie_order=self.ties, **columns)

@@ -70,7 +70,7 @@ class Store:
 
     def refresh(self) -> dict[str, Stored]:
         """Bring `runs` and `damaged` up to date, parsing only the files that are new or have changed."""
-        known = self.runs or {key: stored for key, stored in self._read_summary().items() if self._intact(stored)}
+        known = self.runs or self._read_summary()
         stamps = {
             info.base_name.removesuffix(".parquet"): _stamp(info) for info in self.folder.files("runs", ".parquet")
         }
@@ -78,6 +78,9 @@ class Store:
         new = [key for key in stamps if key not in runs]
         with ThreadPoolExecutor(2 if self.folder.local else 16) as pool:
             read = dict(zip(new, pool.map(lambda key: self._read_run(key, stamps[key]), new), strict=True))
+        if not self.runs:
+            read |= {key: None for key, stored in runs.items() if not self._intact(stored)}
+            runs = {key: stored for key, stored in runs.items() if key not in read}
         self.damaged = sorted(self.folder.path(run_file(key)) for key, stored in read.items() if stored is None)
         self.runs = runs | {key: stored for key, stored in read.items() if stored is not None}
         self._unsummarised += len(self.runs) - len(runs)

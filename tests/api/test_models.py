@@ -19,12 +19,16 @@ LONG = "park " * 40 + KEYWORD + " ride park"
 
 
 @pytest.fixture(scope="module")
-def exported(private_ray, encoders, tmp_path_factory):
+def exported(encoders, tmp_path_factory):
     folder = tmp_path_factory.mktemp("exported")
     levels = [{"name": encoders[name], "label": name} if name in encoders else name for name in FAMILIES]
     grid, training = {"model": levels, "cleaning": "tweet"}, {"learning_rate": 3e-3, "max_length": 16, "epochs": 10}
     fullgrid.run(
-        fullgrid.Sweep(data=POSTS, grid=grid, training=training, seeds=2, resources={"gpus": 0}), folder / "out"
+        fullgrid.Sweep(
+            data=POSTS, grid=grid, training=training, seeds=2, resources={"gpus": 0}, split={"validation": 0.1}
+        ),
+        folder / "out",
+        inline=True,
     )
     for name in FAMILIES:
         code, out, err = cli("export", folder / "out", "--to", folder / name, "--cell", f"model={name}")

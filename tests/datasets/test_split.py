@@ -7,76 +7,126 @@ from hypothesis import strategies as st
 from fullgrid import InputError
 from fullgrid.data_block import Data
 from fullgrid.datasets.assembly import balance
-from fullgrid.datasets.corpus import SplitCorpus
+from fullgrid.datasets.folds import assign_folds
 from fullgrid.datasets.reading.posts import read_corpus
-from fullgrid.datasets.split import split_posts, twin_key
-from fullgrid.sweep import Split
+from fullgrid.datasets.splitting import split_corpus
+from fullgrid.datasets.storage import corpus_key
+from fullgrid.records import Design
+from fullgrid.text import twin_key
 from tests.support import keyword_posts
 
+FIXED, FOLDS = {"validation": 0.1}, {"folds": 10}
 
-def split(frame, seed=0, **keys):
-    return split_posts(read_corpus(Data(path=frame, **keys)), Split(seed=seed))
+
+def split(frame, seed=0, design=FIXED, **keys):
+    return split_corpus(read_corpus(Data(path=frame, **keys)), Design(seed=seed, **design))
 
 
 def test_twins():
-    assert (
-        len({twin_key(text) for text in ["So it goes", "RT @a_b: so  it GOES!! http://t.co/x", "so, it &amp; goes…"]})
-        == 1
-    )
-    assert twin_key("art goes") != twin_key("a goes")
-    assert twin_key("http://a.b/1") != twin_key("http://a.b/2")
+    same = ["So it goes", "RT @a_b: so  it GOES!! http://t.co/x", "so, it &amp; goes…"]
+    assert len({twin_key(text) for text in same}) == 1
+    for a, b in [("art goes", "a goes"), ("http://a.b/1", "http://a.b/2"), ("काम", "कम"), ("ไม่", "ไม้")]:
+        assert twin_key(a) != twin_key(b)
 
 
 def test_parts_are_stratified_and_follow_the_seed():
-    corpus = split(keyword_posts(600))
-    assert [np.bincount(corpus.labels[corpus.rows(part)]).tolist() for part in ("train", "validation", "test")] == [
-        [160, 320],
-        [20, 40],
-        [20, 40],
-    ]
-    assert set(corpus.parts[corpus.aside]) == {"train"}
+    corpus, parts = split(keyword_posts(600))
+    sizes = [np.bincount(corpus.labels[parts.rows(part)]).tolist() for part in ("train", "validation", "test")]
+    assert sizes == [[160, 320], [20, 40], [20, 40]]
+    assert set(parts.parts[parts.stopping]) == {"train"}
     assert (
-        corpus.key
-        == split(keyword_posts(600)).key
-        == SplitCorpus.from_table(corpus.to_table()).key
-        != split(keyword_posts(600), seed=1).key
+        corpus_key(corpus, parts) == corpus_key(*split(keyword_posts(600))) != corpus_key(*split(keyword_posts(600), 1))
     )
 
 
-@given(st.integers(0, 1000), st.integers(1, 12))
-def test_no_text_or_group_is_on_two_sides(seed, thread_size):
+def test_folds_score_every_post_outside_the_same_test_part_once():
+    (corpus, folded), (_, fixed) = split(keyword_posts(600), design=FOLDS), split(keyword_posts(600))
+    scored = [folded.rows("validation", folded.fold(seed)) for seed in range(10)]
+    assert [np.bincount(corpus.labels[rows]).tolist() for rows in scored] == [[18, 36]] * 10
+    assert folded.rows("test").tolist() == fixed.rows("test").tolist()
+    assert sorted(np.concatenate([*scored, folded.rows("test")])) == list(range(600))
+    assert sorted([*folded.training(3), *scored[3]]) == folded.training().tolist()
+    assert folded.fold(13) == 3
+
+
+@given(st.integers(0, 1000), st.integers(1, 12), st.sampled_from([FIXED, FOLDS]))
+def test_no_text_or_group_is_on_two_sides(seed, thread_size, design):
     rng, posts = np.random.default_rng(seed), keyword_posts(200, seed)
     twins = posts.sample(8, random_state=seed).assign(text=lambda rows: "RT @x: " + rows["text"].str.upper() + "!")
     frame = pd.concat([posts, twins]).assign(thread=lambda rows: rng.permutation(len(rows)) // thread_size)
-    corpus = split(frame, seed, group="thread")
-    sides = pd.Series(corpus.parts + np.where(corpus.aside, " aside", "").astype(object))
+    corpus, parts = split(frame, seed, design, group="thread")
+    sides = pd.Series(list(zip(parts.parts, parts.folds, parts.stopping, strict=True)))
     assert sides.groupby([twin_key(text) for text in corpus.texts]).nunique().max() == 1
     assert sides.groupby(frame["thread"].to_numpy()).nunique().max() == 1
 
 
+@given(st.integers(0, 1000), st.integers(2, 10))
+def test_folds_are_as_even_as_their_units_allow(seed, n_folds):
+    rng = np.random.default_rng(seed)
+    units = np.repeat(np.arange(300), rng.choice([1, 1, 1, 2, 4], 300))
+    labels = rng.choice(3, len(units), p=[0.8, 0.18, 0.02])
+    counts = pd.crosstab(assign_folds(units, labels, n_folds, rng), labels)
+    assert (len(counts), (counts.max() - counts.min()).max() <= 3) == (n_folds, True)
+
+
 def test_training_posts_that_repeat_official_ones_are_dropped_and_counted(capsys):
     posts = keyword_posts(200)
-    corpus = split(posts[:165], test=posts[160:180], validation=posts[178:])
-    assert corpus.texts[corpus.rows("test")].tolist() == posts["text"][160:180].tolist()
-    assert (len(corpus.rows("train")), len(corpus.rows("validation"))) == (160, 20)
+    corpus, parts = split(posts[:165], test=posts[160:180], validation=posts[178:])
+    assert corpus.texts[parts.rows("test")].tolist() == posts["text"][160:180].tolist()
+    assert (len(parts.rows("train")), len(parts.rows("validation"))) == (160, 20)
     assert "7 posts with the text or group of a post in the official test" in capsys.readouterr().err
 
 
-def test_too_few_classes_or_posts():
-    with pytest.raises(InputError, match="single class"):
-        split(keyword_posts().assign(label="a"))
-    with pytest.raises(InputError, match=r"'rare' is too small to split.*2 posts"):
-        split(pd.concat([keyword_posts(), pd.DataFrame({"text": ["p", "q"], "label": "rare"})]))
+def test_folds_pool_an_official_validation_part():
+    posts = keyword_posts(200)
+    _, parts = split(posts[:160], design=FOLDS, test=posts[160:180], validation=posts[180:])
+    assert (len(parts.training()), parts.n_folds, len(parts.rows("validation"))) == (180, 10, 0)
+
+
+def rare(*texts, **columns):
+    return pd.DataFrame({"text": list(texts), "label": "rare", **columns})
+
+
+@pytest.mark.parametrize("design", [FIXED, FOLDS])
+def test_each_cause_of_an_impossible_split_is_named(design):
+    posts = keyword_posts()
+    for message, frame, keys in [
+        ("single class", posts.assign(label="a"), {}),
+        ("'rare' is too small to split.*2 posts", pd.concat([posts, rare("p", "q")]), {}),
+        ("its 6 posts are in 2 groups", pd.concat([posts, rare(*"pqrstu", g=list("xxxyyy"))]), {"group": "g"}),
+        (
+            "only the official test part has the class 'rare'",
+            posts[:200],
+            {"test": pd.concat([posts[200:], rare("p")])},
+        ),
+        ("every post of the train part has the text", posts, {"test": posts}),
+        (
+            "every training post of the class 'rare'",
+            pd.concat([posts[:200], rare("p")]),
+            {"test": pd.concat([posts[200:], rare("P!")])},
+        ),
+    ]:
+        with pytest.raises(InputError, match=message):
+            split(frame, design=design, **keys)
+    assert split(pd.concat([posts, rare("p", "q", "r")]), design=design)[0].classes == ["bad", "fine", "rare"]
+
+
+def test_an_official_part_may_lack_a_class(capsys):
+    posts = keyword_posts()
+    _, parts = split(pd.concat([posts[:250], rare(*"pqrs")]), validation=posts[250:])
+    assert len(parts.rows("validation")) == 50
+    assert "has no post of the class rare" in capsys.readouterr().err
 
 
 def test_balancing():
     labels = np.repeat([0, 1, 2], [6, 2, 1])
-    rows, weights = balance(labels, ["weights", "oversample"], 0)
+    rows, weights = balance(labels, 3, ["weights", "oversample"], 0)
     assert (np.bincount(labels[rows]).tolist(), set(rows), weights.tolist()) == (
         [6, 6, 6],
         set(range(9)),
         [0.5, 1.5, 3],
     )
-    assert balance(labels, ["oversample"], 0)[1].tolist() == [1, 1, 1]
-    assert balance(labels, ["weights"], 0)[0].tolist() == list(range(9))
-    assert balance(labels, ["oversample"], 1)[0].tolist() != rows.tolist()
+    assert balance(labels, 3, ["oversample"], 0)[1].tolist() == [1, 1, 1]
+    assert balance(labels, 3, ["weights"], 0)[0].tolist() == list(range(9))
+    assert balance(labels, 3, ["oversample"], 1)[0].tolist() != rows.tolist()
+    assert balance(labels, 4, ["weights", "oversample"], 0)[1].tolist() == [0.5, 1.5, 3, 1]

@@ -8,7 +8,7 @@ import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fullgrid.datasets.augment.augmentations import usable
+from fullgrid.datasets.augment.quality import usable
 from fullgrid.datasets.augment.synonyms import near_neighbours
 from fullgrid.datasets.augment.translation import round_trip
 from fullgrid.datasets.augment.word_edits import edit_posts

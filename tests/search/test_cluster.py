@@ -21,8 +21,9 @@ from ruamel.yaml import YAML
 
 import fullgrid
 import tests.plugin  # noqa: F401
-from fullgrid.search.cluster.connection import connected, environment, private_settings
+from fullgrid.search.cluster.connection import connected, private_settings
 from fullgrid.search.hardware import GIB
+from fullgrid.search.worker.process import environment
 from tests.support import cli, finish, scores, stamps, start, wait_for, write_sweep
 
 GRID = {"model": [{"name": "quick", "pause": 0.3}], "skill": [1, 2]}
@@ -64,10 +65,7 @@ def cluster(bucket):
 def undisturbed(cluster, tmp_path_factory, installed_plugin):
     folder = tmp_path_factory.mktemp("undisturbed")
     sweep = write_sweep(folder, grid=GRID, seeds=10)
-    assert (
-        finish(start("run", sweep, "--out", folder / "out", "--address", cluster.address, env=installed_plugin)).code
-        == 0
-    )
+    assert finish(start("run", sweep, "--out", folder / "out", "--inline", env=installed_plugin)).code == 0
     return sweep, scores(fullgrid.load(folder / "out"))
 
 

@@ -37,7 +37,7 @@ def gone(processes):
 def undisturbed(tmp_path_factory, installed_plugin):
     folder = tmp_path_factory.mktemp("undisturbed")
     sweep = write_sweep(folder, grid=GRID, seeds=16)
-    assert finish(start("run", sweep, "--out", folder / "out", env=installed_plugin)).code == 0
+    assert finish(start("run", sweep, "--out", folder / "out", "--inline", env=installed_plugin)).code == 0
     return sweep, scores(fullgrid.load(folder / "out"))
 
 
@@ -100,6 +100,7 @@ with connected(None):
 
 
 @pytest.mark.parametrize("moment", ["starting", "waiting"])
+@pytest.mark.slow
 def test_sigterm_inside_one_of_rays_calls_exits_with_143(moment):
     done = subprocess.run([sys.executable, "-c", SIGNALLED, moment], capture_output=True, text=True, timeout=90)
     assert (done.returncode, done.stderr) == (143, "")
@@ -107,6 +108,7 @@ def test_sigterm_inside_one_of_rays_calls_exits_with_143(moment):
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize(("owner", "name", "send"), AWKWARD_MOMENTS)
+@pytest.mark.slow
 def test_sigterm_at_an_awkward_moment_ends_a_private_sweep(tmp_path, monkeypatch, owner, name, send):
     out = tmp_path / "out"
     once_before(monkeypatch, owner, name, lambda: send(signal.SIGTERM), lambda: stamps(out))
@@ -114,6 +116,7 @@ def test_sigterm_at_an_awkward_moment_ends_a_private_sweep(tmp_path, monkeypatch
     assert (code, "To resume" in err, len(stamps(out)) < 8 * os.cpu_count()) == (143, True, True)
 
 
+@pytest.mark.slow
 def test_what_the_callers_handler_raises_comes_out_even_if_scratch_files_stay(tmp_path, monkeypatch):
     def preempted(*_):
         raise TimeoutError("time is up")
@@ -168,7 +171,7 @@ def test_a_running_sweep_is_private_readable_and_has_one_writer(tmp_path, undist
 FULL_DISK = """
 import errno, os, sys
 from fullgrid.cli import main
-sync, room = os.fsync, iter(range(6))
+sync, room = os.fsync, iter(range(7))
 def fsync(file):
     if next(room, None) is None:
         os.ftruncate(file, 100)
@@ -189,7 +192,7 @@ def test_a_full_disk_is_one_error_and_the_store_still_opens(tmp_path, undisturbe
     )
     store = Store(out)
     assert (len(store.refresh()), store.damaged, list(out.rglob("*.partial"))) == (4, [], [])
-    assert finish(start("run", sweep, "--out", out, env=installed_plugin)).code == 0
+    assert finish(start("run", sweep, "--out", out, "--inline", env=installed_plugin)).code == 0
     assert scores(fullgrid.load(out)) == expected
 
 
@@ -203,7 +206,10 @@ def test_torch_runs_resume_after_a_kill_with_exactly_the_same_scores(tmp_path, e
     finish(process)
     kept = stamps(tmp_path / "killed")
     assert len(kept) < 10
-    assert [finish(start("run", sweep, "--out", tmp_path / name)).code for name in ("killed", "whole")] == [0, 0]
+    assert [finish(start("run", sweep, "--out", tmp_path / name, "--inline")).code for name in ("killed", "whole")] == [
+        0,
+        0,
+    ]
     resumed, whole = fullgrid.load(tmp_path / "killed"), fullgrid.load(tmp_path / "whole")
     assert kept.items() <= stamps(tmp_path / "killed").items()
     assert scores(resumed) == scores(whole)

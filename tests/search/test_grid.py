@@ -88,7 +88,11 @@ def test_word_models_get_more_epochs_on_a_small_corpus(posts, epochs):
 def test_a_pinned_model_needs_no_hub_and_a_large_one_gets_a_low_learning_rate(tmp_path):
     sweep = Sweep.load(write_sweep(tmp_path, grid={"model": ["nobody/large"]}))
     pins = {"nobody/large": ModelFiles(source="nobody/large", revision="abc", config={"hidden_size": 1024})}
-    options = resolve(sweep, Manifest.model_construct(pins=pins, tuned=[])).manifest.cells[0].recipe.model.options
+    options = (
+        resolve(sweep, Manifest.model_construct(pins=pins, tuned=[], design=None, corpus=""))
+        .manifest.cells[0]
+        .recipe.model.options
+    )
     assert (options["checkpoint"], options["learning_rate"]) == ("hub:nobody/large@abc", 1e-5)
 
 

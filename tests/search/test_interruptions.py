@@ -11,7 +11,7 @@ import ray
 import fullgrid
 import tests.plugin  # noqa: F401
 from fullgrid.errors import InputError
-from fullgrid.search.cluster import signals
+from fullgrid.search import signals
 from fullgrid.store import Store
 from fullgrid.terminal import Progress
 from tests.search.awkward import AWKWARD_MOMENTS, SignalsWhenDropped, once_before

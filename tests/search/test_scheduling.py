@@ -9,7 +9,9 @@ from fullgrid import InputError, Sweep
 from fullgrid.search.hardware import GIB, Hardware, Nodes, Shape
 from fullgrid.search.planning.grid import resolve
 from fullgrid.search.queue import ATTEMPTS, Queue
-from fullgrid.search.worker.tasks import Outcome, Task
+from fullgrid.search.running.preparation import task_for
+from fullgrid.search.tasks import Outcome
+from fullgrid.search.worker.training import Scoring
 from tests.support import keyword_posts
 
 
@@ -26,11 +28,18 @@ def test_default_shapes():
 def drain(fails):
     grid = {"model": ["linear", "cnn"], "balancing": ["oversample", "weights", "none"], "cleaning": ["stem", "none"]}
     cells, stored = resolve(Sweep(data=keyword_posts(), grid=grid)).manifest.cells, []
-    tasks = [Task(cell, seed, Shape(1, 0)) for cell in cells for seed in range(10)]
-    queue = Queue(tasks, lambda task, outcome: stored.append((task.cell.level("model"), outcome.run.status)))
+    tasks = [
+        task_for(Scoring, cell, seed, None, Hardware([Nodes(2, 0, 1)], [])) for cell in cells for seed in range(10)
+    ]
+    queue = Queue(
+        tasks,
+        lambda task, outcome: stored.append(
+            (task.cell.level("model"), task.run_of(outcome).status if outcome.error else "done")
+        ),
+    )
     while not queue.finished:
         for task in queue.take(2):
-            queue.finish(Outcome(task.record(status="failed" if fails(task.cell.levels[0]) else "done", error="no")))
+            queue.finish(Outcome(task.id, error="no" if fails(task.levels) else None))
     return stored
 
 
@@ -46,7 +55,10 @@ def test_a_model_that_fails_at_one_level_is_not():
 
 def test_a_run_that_keeps_killing_its_worker_fails_alone():
     cell, stored = resolve(Sweep(data=keyword_posts(), grid={"model": "cnn"})).manifest.cells[0], []
-    queue = Queue([Task(cell, seed, Shape(1, 0)) for seed in range(2)], lambda _, outcome: stored.append(outcome.run))
+    queue = Queue(
+        [task_for(Scoring, cell, seed, None, Hardware([Nodes(2, 0, 1)], [])) for seed in range(2)],
+        lambda task, outcome: stored.append(task.run_of(outcome)),
+    )
     for _ in range(ATTEMPTS):
         queue.lose(queue.take(1) + queue.take(1), "it died")
     assert [(run.seed, run.status) for run in stored] == [(0, "failed")]
@@ -68,3 +80,11 @@ def test_the_cluster_file_is_valid_and_closed():
         False,
     )
     assert any("ray[default,tune]==2." in command for command in config["worker_setup_commands"])
+
+
+def test_the_memory_of_linear_follows_its_classes():
+    def memory(classes):
+        posts = keyword_posts(6000).assign(label=lambda rows: rows.index % classes)
+        return resolve(Sweep(data=posts, grid={"model": "linear"})).manifest.cells[0].memory
+
+    assert memory(2) < 0.7 * GIB < GIB < memory(200)

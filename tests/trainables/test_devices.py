@@ -11,8 +11,8 @@ import torch
 import transformers
 
 from fullgrid.hardware import devices
+from fullgrid.hardware.devices import gpu_allowed, gpu_failure, probe
 from fullgrid.hardware.torch_state import device
-from fullgrid.trainables.devices import gpu_allowed, gpu_failure, probe
 from fullgrid.trainables.encoders.model import EncoderModel
 from fullgrid.trainables.families import MODELS
 from fullgrid.trainables.loop import stepper
@@ -62,7 +62,7 @@ def machine(monkeypatch):
 
 def test_a_machine_without_a_gpu_is_probed_without_torch():
     code = (
-        "import sys; from fullgrid.trainables.devices import probe; import fullgrid.search.planning.model_files;"
+        "import sys; from fullgrid.hardware.devices import probe; import fullgrid.search.planning.model_files;"
         "found = probe(); print(found.kind, found.count, found.memory, {'torch', 'transformers'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "cpu 0 0 set()\n"

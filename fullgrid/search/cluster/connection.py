@@ -12,10 +12,10 @@ from urllib.parse import urlsplit
 import ray
 
 from fullgrid.errors import InputError, short
+from fullgrid.hardware.devices import probe
 from fullgrid.search.cluster import private_api
 from fullgrid.search.signals import ending_on_sigterm, signals_deferred
 from fullgrid.search.worker.process import environment
-from fullgrid.trainables.devices import probe
 
 _QUIET = {"log_to_driver": False, "logging_level": logging.CRITICAL}
 _LONGEST_TEMP_FOLDER = 20  # Ray adds some 85 bytes to it for its sockets, whose paths may have 107.
@@ -57,7 +57,7 @@ def connected(address: str | None) -> Iterator[bool]:
                 tempfile.TemporaryDirectory(prefix="fg", dir=parent, ignore_cleanup_errors=True)
             )
             stack.callback(ray.shutdown)
-            gpus = probe().count  # Ray would also count those that torch cannot use.
+            gpus = stack.enter_context(_only_usable_gpus())
             with signals_deferred():  # A Ray whose start is broken off can crash at exit.
                 ray.init(
                     "local", num_gpus=gpus, include_dashboard=False, **private_api.keeping_files_in(folder), **_QUIET
@@ -66,6 +66,15 @@ def connected(address: str | None) -> Iterator[bool]:
             stack.callback(ray.shutdown)
             _join(address)
         yield address is None
+
+
+@contextlib.contextmanager
+def _only_usable_gpus() -> Iterator[int]:
+    """Gives their number. Ray would also count those that torch cannot use, Apple's among them."""
+    device, visible = probe(), os.environ.get("CUDA_VISIBLE_DEVICES")
+    usable = ",".join(visible.split(",")[place] if visible else str(place) for place in device.usable)
+    with environment(CUDA_VISIBLE_DEVICES=usable if device.count and device.why_not else visible):
+        yield device.count
 
 
 def _join(address: str) -> None:

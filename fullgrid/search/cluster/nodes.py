@@ -12,10 +12,10 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from ruamel.yaml import YAML
 
 from fullgrid.errors import short
+from fullgrid.hardware.devices import probe
 from fullgrid.search.cluster.private_api import HEAD_RESOURCE
 from fullgrid.search.hardware import ASSUMED_GPU_BYTES, Hardware, Nodes
 from fullgrid.terminal import duration, say
-from fullgrid.trainables.devices import probe
 
 NODE_SECONDS = 1200
 """Long enough for a cloud to start a node and set it up."""
@@ -61,9 +61,12 @@ def find_hardware(private: bool) -> Hardware:
     else:
         asked = {i: ask(node, probe) for i, node in enumerate(nodes) if sizes[i].gpus}
         devices = {i: device for i, answer in asked.items() if (device := _unless_gone(answer))}
-    for reason in sorted({device.why_not for device in devices.values() if device.why_not}):
-        say(f"Training on the CPU{'' if private else ' on some nodes'}: {reason}")
-    running = [size._replace(gpus=0) if i in devices and devices[i].why_not else size for i, size in enumerate(sizes)]
+    for note in sorted({note for device in devices.values() for note in device.notes}):
+        say(note if private else f"On some nodes: {note}")
+    running = [
+        size._replace(gpus=0) if i in devices and devices[i].why_not and not devices[i].count else size
+        for i, size in enumerate(sizes)
+    ]
     memory = min((device.memory for device in devices.values() if device.memory), default=ASSUMED_GPU_BYTES)
     return Hardware(running, [] if private else startable(), memory)
 

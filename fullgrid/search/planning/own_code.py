@@ -75,14 +75,13 @@ def _hashed(value: Any, home: str) -> tuple[str, list[Any]]:
     class Hasher(NumpyHasher):
         lenient = False
 
-        def persistent_id(self, item: Any) -> str | None:
-            is_code = inspect.isfunction(item) or inspect.isclass(item)
-            if is_code and _is_own(item.__module__, home):
+        def save(self, item: Any) -> None:
+            if (inspect.isfunction(item) or inspect.isclass(item)) and _is_own(item.__module__, home):
                 held.append(item)
-                return str(item.__qualname__)
-            if self.lenient and not isinstance(item, str) and not _picklable(item):
-                return getattr(item, "__name__", type(item).__name__)
-            return None
+                item = item.__qualname__
+            elif self.lenient and not _picklable(item):
+                item = getattr(item, "__name__", type(item).__name__)
+            super().save(item)
 
     for Hasher.lenient in (False, True) if _picklable(value) else ():
         with contextlib.suppress(Exception):

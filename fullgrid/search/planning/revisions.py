@@ -1,17 +1,20 @@
 """Changes of method that alter only some cells. Each is part of the ids of just those, so other runs still count."""
 
 import html
+import re
 from collections.abc import Callable
 
 import numpy as np
 
 from fullgrid.datasets.cleaning import clean
-from fullgrid.records import Recipe
+from fullgrid.records import ModelFiles, Recipe
 from fullgrid.scoring.labels import majority_labels
 from fullgrid.search.planning.cell_data import CellData
-from fullgrid.search.planning.model_files import has_head
+from fullgrid.search.planning.model_files import has_head, has_other_padding
 from fullgrid.text import tokens
 from fullgrid.trainables.families import ENCODER
+
+_SPECIAL_TOKEN = re.compile(r"</?s>|<(pad|unk|mask|sep|cls)>|\[(CLS|SEP|MASK|PAD|UNK)\]")
 
 
 def _words(data: CellData, recipe: Recipe) -> bool:
@@ -51,10 +54,27 @@ def _ties(data: CellData, recipe: Recipe) -> bool:
 
 def _new_head(data: CellData, recipe: Recipe) -> bool:
     """A checkpoint's own classification head is replaced."""
-    checkpoint = recipe.model.options.get("checkpoint")
-    return recipe.model.name == ENCODER and data.once(
-        ("head", checkpoint), lambda: has_head(data.files[str(checkpoint)])
-    )
+    return _of_checkpoint(data, recipe, "head", lambda files: has_head(files, len(data.corpus.classes)))
+
+
+def _padding(data: CellData, recipe: Recipe) -> bool:
+    """A decoder finds a post's last token by the tokenizer's padding id, where its config names another."""
+    return _of_checkpoint(data, recipe, "padding", has_other_padding)
+
+
+def _special_tokens(data: CellData, recipe: Recipe) -> bool:
+    """Tokenizers built on SentencePiece's unigram model leave a post's `</s>` as text, as the others did."""
+
+    def spelt_out(files: ModelFiles) -> bool:
+        unigram = files.config.get("model_type") in ("xlm-roberta", "camembert", "xlnet", "albert", "deberta-v2")
+        return unigram and any(map(_SPECIAL_TOKEN.search, data.corpus.texts[data.own_rows]))
+
+    return "tweet" not in recipe.cleaning and _of_checkpoint(data, recipe, "special", spelt_out)
+
+
+def _of_checkpoint(data: CellData, recipe: Recipe, name: str, holds: Callable[[ModelFiles], bool]) -> bool:
+    reference = str(recipe.model.options.get("checkpoint"))
+    return recipe.model.name == ENCODER and data.once((name, reference), lambda: holds(data.files[reference]))
 
 
 REVISIONS: dict[str, Callable[[CellData, Recipe], bool]] = {
@@ -62,6 +82,8 @@ REVISIONS: dict[str, Callable[[CellData, Recipe], bool]] = {
     "cleaned twins": _cleaned_twins,
     "ties": _ties,
     "new head": _new_head,
+    "padding": _padding,
+    "special tokens": _special_tokens,
 }
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from fullgrid.hardware.devices import probe, say_why_not
 from fullgrid.records import ModelFiles, Step, Underway
 from fullgrid.search.hardware import Hardware, Nodes, Shape
 from fullgrid.search.queue import Queue
@@ -13,8 +14,6 @@ from fullgrid.search.signals import ending_on_sigterm
 from fullgrid.search.worker.attempt import attempt
 from fullgrid.search.worker.process import limited_to
 from fullgrid.search.worker.supplies import Supplies, files_of, local_paths
-from fullgrid.terminal import say
-from fullgrid.trainables.devices import probe
 
 
 @dataclass
@@ -54,7 +53,6 @@ def this_process() -> Iterator[Inline]:
     import joblib
 
     device = probe()
-    if device.why_not:
-        say(f"Training on the CPU: {device.why_not}")
+    say_why_not()
     with ending_on_sigterm():
         yield Inline(Hardware([Nodes(joblib.cpu_count(), min(1, device.count), 1)], [], device.memory))

@@ -4,9 +4,9 @@ import time
 import traceback
 from typing import Any
 
+from fullgrid.hardware.devices import gpu_failure
 from fullgrid.search.tasks import Outcome, Post, Task
 from fullgrid.search.worker import process
-from fullgrid.trainables.devices import gpu_failure
 
 
 def attempt(task: Task, shared: Any, post: Post) -> Outcome:

@@ -10,13 +10,12 @@ import sys
 from collections.abc import Iterator
 from contextvars import ContextVar
 from importlib import metadata
-from pathlib import Path
 
 import numpy as np
 import threadpoolctl
 
+from fullgrid.hardware.devices import gpu_allowed, probe
 from fullgrid.search.hardware import Shape
-from fullgrid.trainables.devices import gpu_allowed
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 _SEED: ContextVar[int | None] = ContextVar("seed", default=None)
@@ -111,18 +110,9 @@ def release_gpu() -> None:
         torch.cuda.empty_cache()
 
 
-@functools.cache
-def _processor() -> str:
-    with contextlib.suppress(OSError):
-        for line in Path("/proc/cpuinfo").read_text().splitlines():
-            if line.startswith("model name"):
-                return line.partition(":")[2].strip()
-    return platform.machine()
-
-
 def device_name(shape: Shape) -> str:
-    torch = sys.modules.get("torch")
-    return torch.cuda.get_device_name() if shape.gpus and torch and torch.cuda.is_initialized() else _processor()
+    with gpu_allowed(shape.gpus > 0):
+        return probe().name
 
 
 @functools.cache

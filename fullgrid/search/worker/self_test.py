@@ -5,9 +5,9 @@ from importlib import metadata
 from typing import Any
 
 from fullgrid.errors import short
+from fullgrid.hardware.devices import probe
 from fullgrid.search.hardware import Shape
 from fullgrid.search.worker import process
-from fullgrid.trainables.devices import probe
 
 _LIBRARIES = ("fullgrid", "ray", "torch", "transformers")
 
@@ -22,7 +22,7 @@ def try_node(trains: bool, gpus: float) -> dict[str, Any]:
         from fullgrid.trainables.encoders.self_check import compare_with_stock
 
         device, shape = probe(), Shape(1, min(1, gpus))
-        row |= {"device": device.name if device.count else process.device_name(shape), "precision": device.precision}
+        row |= {"device": device.name, "precision": device.precision}
         with process.limited_to(shape):
             found = compare_with_stock()
         row |= {"loss_gap": found.loss_gap, "gradient_gap": found.gradient_gap, "speed_ratio": found.speed_ratio}

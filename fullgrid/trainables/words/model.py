@@ -14,7 +14,8 @@ import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
 
-from fullgrid.text import tokens
+from fullgrid.hardware.torch_state import isolated
+from fullgrid.text import SEPARATOR, tokens
 from fullgrid.trainables.loop import train
 from fullgrid.trainables.network import device
 from fullgrid.trainables.neural import NeuralModel
@@ -49,7 +50,8 @@ class WordModel(NeuralModel):
 
     @classmethod
     def fresh(cls, name: str, data: TrainingSet, settings: WordSettings) -> Self:
-        counts = Counter(itertools.chain.from_iterable(post[: settings.max_length] for post in _warm_split(data.texts)))
+        parts = _warm_split([part for text in data.texts for part in text.rsplit(SEPARATOR, 1)])
+        counts = Counter(itertools.chain.from_iterable(part[: settings.max_length] for part in parts))
         vectors = read_vectors(settings.embeddings, frozenset(counts)) if settings.embeddings else {}
         # Words seen once are left unknown, which also teaches the network what to make of unknown words.
         vocabulary = [word for word, n in counts.most_common() if n > 1 or word in vectors][: settings.vocab_size]
@@ -63,9 +65,10 @@ class WordModel(NeuralModel):
         return cls(network, _numbering(vocabulary, _warm_split), settings.max_length, name=name, vocabulary=vocabulary)
 
     @classmethod
+    @isolated()
     def fit(cls, name: str, data: TrainingSet, settings: WordSettings) -> Self:
         self = cls.fresh(name, data, settings)
-        self.curve = train(self.network, self.framed(self.tokenise(data.texts)), data, settings, self.predict)
+        self.curve = train(self.network, self.encode(data.texts), data, settings, self.predict)
         return self
 
     def save(self, folder: Path) -> None:
@@ -74,6 +77,7 @@ class WordModel(NeuralModel):
         save_file({key: x.cpu().clone() for key, x in self.network.state_dict().items()}, folder / "model.safetensors")
 
     @classmethod
+    @isolated()
     def load(cls, folder: Path) -> Self:
         saved, state = json.loads((folder / "words.json").read_text()), load_file(folder / "model.safetensors")
         name, vocabulary = saved["network"], saved["vocabulary"]
