@@ -1,6 +1,7 @@
 """The `backtranslation` augmentation: a round trip through another language, sentence by sentence."""
 
 import functools
+import inspect
 import re
 import textwrap
 from typing import Any
@@ -79,16 +80,18 @@ def _greedy(model: Any, ids: torch.Tensor, mask: torch.Tensor) -> list[list[int]
     opening = [token for token in (config.decoder_start_token_id, config.forced_bos_token_id) if token is not None]
     tokens, ends = ids.new_tensor([opening] * len(ids)), ids.new_tensor(config.eos_token_id)
     rows, cache, outputs = torch.arange(len(ids), device=ids.device), None, [list[int]() for _ in ids]
+    # Transformers renames this argument between the versions that we support.
+    cache_name = "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
     while len(rows):
         fresh = tokens if cache is None else tokens[:, -1:]
         step = model(
             encoder_outputs=(encoded,),
             attention_mask=mask,
             decoder_input_ids=fresh,
-            past_key_values=cache,
             use_cache=True,
+            **{cache_name: cache},
         )
-        logits, cache = step.logits[:, -1], step.past_key_values
+        logits, cache = step.logits[:, -1], getattr(step, cache_name)
         logits[:, config.pad_token_id] = -torch.inf
         tokens = torch.cat([tokens, logits.argmax(dim=1, keepdim=True)], dim=1)
         ended = torch.isin(tokens[:, -1], ends)
