@@ -10,6 +10,7 @@ from torch import Tensor
 
 from fullgrid.hardware.devices import probe
 from fullgrid.hardware.torch_state import device, own_settings
+from fullgrid.scoring.labels import SingleLabel
 from fullgrid.trainables.graphs import replayed
 from fullgrid.trainables.network import Network, autocast, on_device
 from fullgrid.trainables.settings import LoopSettings
@@ -22,11 +23,6 @@ PREDICT_TOKENS = {"cpu": 2048, "cuda": 16_384}
 def batches(rows: np.ndarray, batch_size: int, rng: np.random.Generator) -> list[np.ndarray]:
     """One epoch: a plain shuffle. Grouping by length would be faster, but would change the experiment."""
     return np.split(rng.permutation(rows), range(batch_size, len(rows), batch_size))
-
-
-def loss_of(logits: Tensor, mass: Tensor) -> Tensor:
-    """Cross-entropy, where `mass` is targets times class weights. For one-hot targets it is torch's weighted mean."""
-    return -(mass * logits.float().log_softmax(-1)).sum() / mass.sum()
 
 
 def learning_rates(steps: int, settings: LoopSettings) -> np.ndarray:
@@ -67,7 +63,7 @@ def stepper(
     def update(mass: Tensor, *inputs: Tensor) -> Tensor:
         with autocast(where, precision):
             logits = network(*inputs)
-        loss = loss_of(logits, mass)
+        loss = SingleLabel.loss(logits, mass)
         scaler.scale(loss).backward()
         scaler.unscale_(optimizer)
         on_gradients()
@@ -132,4 +128,4 @@ def probabilities(network: Network, posts: Sequence[np.ndarray]) -> np.ndarray:
     groups = list(_by_length(np.array([len(post) for post in posts]), PREDICT_TOKENS[network.device.type]))
     with own_settings(network.device), torch.no_grad(), autocast(network.device, network.precision):
         logits = torch.cat([network(*network.inputs([posts[row] for row in rows])) for rows in groups])
-    return logits.float().softmax(-1).cpu().numpy()[np.argsort(np.concatenate(groups))]
+    return SingleLabel.link(logits).cpu().numpy()[np.argsort(np.concatenate(groups))]

@@ -8,9 +8,10 @@ import torch
 import transformers
 
 from benchmarks.words import Ordinary
+from fullgrid.scoring.labels import SingleLabel
 from fullgrid.trainables.encoders.model import EncoderModel
 from fullgrid.trainables.encoders.packed import Packed
-from fullgrid.trainables.loop import batches, loss_of, stepper
+from fullgrid.trainables.loop import batches, stepper
 from fullgrid.trainables.network import Dropout, device, on_device
 from fullgrid.trainables.settings import EncoderSettings
 from fullgrid.trainables.words.networks import NETWORKS
@@ -54,7 +55,7 @@ def test_loss_and_gradients_equal_the_stock_models(encoders, family, fixed_width
         )
     else:
         expected = torch.nn.functional.cross_entropy(logits, targets.argmax(1), weights)
-    loss = loss_of(network(*network.inputs(ours.framed(ours.tokenise(data.texts)))), targets * weights)
+    loss = SingleLabel.loss(network(*network.inputs(ours.framed(ours.tokenise(data.texts)))), targets * weights)
     assert loss.item() == pytest.approx(expected.item(), abs=1e-5)
     torch.testing.assert_close(gradients(model, loss), gradients(model, expected), atol=1e-5, rtol=1e-4)
 

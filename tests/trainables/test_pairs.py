@@ -12,7 +12,8 @@ from fullgrid import InputError
 from fullgrid.text import SEPARATOR
 from fullgrid.trainables.encoders.model import EncoderModel
 from fullgrid.trainables.encoders.packed import Packed
-from fullgrid.trainables.loop import loss_of
+from fullgrid.scoring.labels import SingleLabel
+from fullgrid.trainables.loop import 
 from fullgrid.trainables.network import device, on_device
 from fullgrid.trainables.neural import NeuralModel
 from fullgrid.trainables.settings import EncoderSettings
@@ -39,7 +40,7 @@ def test_gradients_on_pairs_equal_the_stock_models(encoders, family, fixed_width
     network = (Packed(model, fixed_width) if family in PACKED else ours.network).train()
     expected = torch.nn.functional.cross_entropy(model(**stock).logits, targets)
     texts = [post if isinstance(post, str) else SEPARATOR.join(post) for post in posts]
-    loss = loss_of(network(*network.inputs(ours.encode(texts))), targets)
+    loss = SingleLabel.loss(network(*network.inputs(ours.encode(texts))), targets)
     assert loss.item() == pytest.approx(expected.item(), abs=1e-5)
     torch.testing.assert_close(gradients(model, loss), gradients(model, expected), atol=1e-5, rtol=1e-4)
 
