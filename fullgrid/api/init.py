@@ -1,54 +1,132 @@
 """Writing a first sweep file for a corpus."""
 
+import contextlib
+import io
 import json
 import os
+from collections import Counter
 from pathlib import Path
+from typing import Any
 
-from fullgrid.data_block import Data
-from fullgrid.datasets.reading.guessing import guess_data
+from fullgrid.api.row_files import write_rows
+from fullgrid.data_block import Data, Table
+from fullgrid.datasets.corpus import Corpus
+from fullgrid.datasets.reading.guessing.block import guess_data
+from fullgrid.datasets.reading.guessing.files import guess_join, sibling_parts
 from fullgrid.datasets.reading.posts import read_corpus
-from fullgrid.errors import InputError, listed
-from fullgrid.terminal import say
+from fullgrid.datasets.reading.tables import read_chunks
+from fullgrid.errors import InputError, counted, listed
+from fullgrid.files import writing
+from fullgrid.search.planning.grid import resolve
+from fullgrid.sweep import Sweep
+from fullgrid.terminal import printable, say
 from fullgrid.validation import validated
 
 _STARTER = """\
 data:
 {data}
-  # The keys above are guesses: check them. The file's columns: {columns}
-split: {{validation: 0.1, test: 0.1, seed: 0}}
+  # Check the keys above. The file's columns: {columns}
 grid:
   dataset: [{datasets}]
   model: [linear, cnn]  # also lstm, bilstm_attention, or a Hugging Face encoder such as FacebookAI/roberta-base
   augmentation: [none]  # also tfidf, backtranslation, tfidf+backtranslation
   balancing: [none, weights, oversample]
-seeds: 5
+seeds: 10
 metric: macro_f1
 """
 
 
-def init(data: str | Path, to: str | Path = "sweep.yaml", encoding: str | None = None) -> Path:
-    """Write a starter sweep file, guessing from the data file's columns. An existing file is never replaced."""
-    data, to = Path(data), Path(to)
-    if to.exists():
+def init(data: Any, to: str | Path = "sweep.yaml", encoding: str | None = None, **keys: Any) -> Path:
+    """Write a starter sweep file. `keys` are those of its `data` block, and the rest are guessed.
+
+    Where two readings are plausible, raises an InputError that lists them. A table in memory is saved beside the
+    sweep file, as Parquet. No file is ever replaced.
+    """
+    to = Path(to)
+    if os.path.lexists(to):
         raise InputError(f"{to} exists; choose another name with --to")
-    guessed, columns = guess_data(data, encoding or "utf-8-sig")
-    guessed |= {"encoding": encoding} if encoding else {}
-    posts = read_corpus(validated(Data, {"path": data, **guessed}))
-    block = {"path": str(data) if data.is_absolute() else os.path.relpath(data, to.parent), **guessed}
+    source = validated(Table, {"path": data}).path
+    block, columns = guess_data({"path": source, **_with_paths(keys)} | ({"encoding": encoding} if encoding else {}))
+    block = _with_siblings(block)
+    posts = read_corpus(validated(Data, block))
+    datasets = _datasets(block, posts)
+    saved = source if isinstance(source, Path) else to.with_suffix(".parquet")
+    written = {key: _yaml(value, to.parent) for key, value in (block | {"path": saved}).items()}
     starter = _STARTER.format(
-        data="\n".join(f"  {key}: {json.dumps(value, ensure_ascii=False)}" for key, value in block.items()),
+        data="\n".join(f"  {key}: {value}" for key, value in written.items()),
         columns=json.dumps(listed(columns))[1:-1],
-        datasets="majority, consensus, consensus_extended" if (posts.votes > 0).sum(axis=1).max() > 1 else "majority",
+        datasets=", ".join(datasets),
     )
-    try:
-        to.write_text(starter, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"cannot write {to}: {error.strerror}") from None
-    guesses = "; ".join(
-        f"{key}: {listed(value) if isinstance(value, list) else value}" for key, value in guessed.items()
-    )
-    say(
-        f"Wrote {to} for {len(posts.ids):,} posts in the classes {listed(posts.classes)}. Check its guesses "
-        f"({guesses})."
-    )
+    with writing(to) as partial:
+        partial.write_text(starter, encoding="utf-8")
+        if saved is not source:
+            write_rows(read_chunks(Table(path=source)), saved)
+    say("\n".join([f"Wrote {to}:", *(f"  {key}: {value}" for key, value in written.items()), _summary(posts)]))
     return to
+
+
+def _with_paths(keys: dict[str, Any]) -> dict[str, Any]:
+    """File names as paths, so that they can be written relative to the sweep file."""
+    return keys | {
+        key: Path(value) if isinstance(value, str) else _with_paths(value) if type(value) is dict else value
+        for key, value in keys.items()
+        if key in ("path", "join", "validation", "test")
+    }
+
+
+def _with_siblings(block: dict[str, Any]) -> dict[str, Any]:
+    """The block with the official parts that lie beside its file, where they can be read."""
+    if not isinstance(block["path"], Path) or "part" in block:
+        return block
+    for part, path in sibling_parts(block["path"]):
+        own = guess_join(path) if "join" in block else {}
+        tried = {part: {"path": path, **own} if own else path}
+        try:
+            with contextlib.redirect_stderr(io.StringIO()):  # The last reading reports what is left out.
+                read_corpus(validated(Data, tried | block))
+            block = block | tried | block
+        except InputError as error:
+            say(f"Not using {path} as the {part} part. {error}")
+    return block
+
+
+def _datasets(block: dict[str, Any], posts: Corpus) -> list[str]:
+    """The variants that suit the votes. Raises InputError if `plan` would refuse the corpus itself."""
+
+    def plans(dataset: str) -> str:
+        with contextlib.redirect_stderr(io.StringIO()):
+            resolve(
+                Sweep(data=block, grid={"dataset": dataset, "model": ["linear", "cnn"]}), posts=posts, to_train=False
+            )
+        return dataset
+
+    datasets = [plans("majority")]
+    if (posts.votes > 0).sum(axis=1).max() > 1:
+        for dataset in ["soft"] if "share" in block else ["consensus", "consensus_extended"]:
+            with contextlib.suppress(InputError):
+                datasets.append(plans(dataset))
+    return datasets
+
+
+def _yaml(value: Any, folder: Path) -> str:
+    """A value in YAML's flow style, with paths as a sweep file in `folder` means them."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_yaml(key, folder)}: {_yaml(each, folder)}" for key, each in value.items()) + "}"
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value) if Path(value).is_absolute() else os.path.relpath(value, folder.resolve())
+    try:
+        return printable(json.dumps(value, ensure_ascii=False))
+    except TypeError:
+        raise InputError("a sweep file can name only files as parts or joins; save that table first") from None
+
+
+def _summary(posts: Corpus) -> str:
+    def shown(names: Any) -> str:
+        return listed(f"{name} {count:,}" for name, count in Counter(names).most_common())
+
+    voters = f" by {counted(len(posts.annotators), 'annotator')}" if posts.annotators else ""
+    parts = shown(posts.parts) if len(set(posts.parts)) > 1 else "no official ones, so posts are held out at random"
+    return (
+        f"It reads {counted(len(posts.ids), 'post')} with {counted(round(posts.votes.sum()), 'vote')}{voters}.\n"
+        f"Classes: {shown(posts.classes[label] for label in posts.labels)}.\nParts: {parts}."
+    )

@@ -226,3 +226,18 @@ def test_a_preset_is_downloaded_checked_and_cached(tmp_path, monkeypatch):
     assert read_corpus(Data(preset="good")).texts.tolist() == ["x", "y"]
     with pytest.raises(InputError, match=rf"could not get {url}.*save it as .*later\.csv"):
         read_corpus(Data(preset="later"))
+
+
+def test_codes_stay_apart_and_merged_spellings_are_reported(capsys):
+    codes = ["001", "01", "1", "1.1", "1.10"]
+    assert read({"text": list("uvwxyz"), "label": [*codes, "1.0"]}).classes == codes
+    assert "Read the labels '1', '1.0' as one class, '1'" in capsys.readouterr().err
+    posts = read({"text": list("wxyz"), "label": ["1.1", "1.10", "1", "1.0"]}, map={"1.10": "b", "1": "c", "1.0": "d"})
+    assert posts.classes == ["1.1", "b", "c", "d"]
+
+
+def test_any_of_gives_two_classes_and_obeys_map():
+    assert read({"text": list("xyz"), "hd": [0, 1, 3]}, label={"any_of": ["hd"]}).labels.tolist() == [0, 1, 1]
+    flags = {"text": list("wxyz"), "hd": [0, -1, "x", 1], "cv": [0, -1, 0, 0]}
+    posts = read(flags, label={"any_of": ["hd", "cv"]}, map={"-1": None, "x": 1, 0: "ok", 1: "hate"})
+    assert (posts.classes, posts.texts.tolist(), posts.labels.tolist()) == (["hate", "ok"], list("wyz"), [1, 0, 0])

@@ -1,13 +1,18 @@
 import csv
 import io
+import json
+import random
+from unittest import mock
 
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fullgrid import InputError
-from fullgrid.datasets.reading.tables import read_columns
+from fullgrid.data_block import Table
+from fullgrid.datasets.reading.formats.json_records import json_records
+from fullgrid.datasets.reading.tables import read_chunks, read_columns
 
 ROWS = [
     ("007", "plain words", "a"),
@@ -122,3 +127,74 @@ def test_bad_files_get_one_message(tmp_path, name, content, message):
 def test_a_named_encoding_is_used(tmp_path):
     (tmp_path / "a.csv").write_bytes(saved().encode("utf-16"))
     assert read(tmp_path / "a.csv", encoding="utf-16") == ROWS
+
+
+@settings(max_examples=400)
+@given(
+    st.lists(st.text('x10 ,;\t"\r\n|', min_size=1).filter(str.strip), min_size=1, max_size=6),
+    st.sampled_from(",;\t"),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from([1, -1]),
+)
+def test_valid_csv_is_read_exactly(tmp_path_factory, texts, separator, ending, order):
+    rows, path = [[text, str(i % 2)][::order] for i, text in enumerate(texts)], tmp_path_factory.getbasetemp() / "a.csv"
+    path.write_bytes(saved(rows, ["text", "label"][::order], delimiter=separator, lineterminator=ending).encode())
+    found = pd.concat(read_chunks(Table(path=path), ["text", "label"])).to_numpy().tolist()
+    # An unquoted carriage return at the very end of a row cannot be told from a Windows line ending.
+    assert [[*row[:-1], row[-1].rstrip("\r")] for row in found] == [[*row[:-1], row[-1].rstrip("\r")] for row in rows]
+
+
+def test_a_post_whose_lines_look_like_rows(tmp_path):
+    rows = [("plain", "000"), ("charged me 5,000\nand more", "1"), ("plain too", "1")]
+    (tmp_path / "a.csv").write_text(saved(rows, ["text", "label"]))
+    assert read(tmp_path / "a.csv", ["text", "label"]) == rows
+    (tmp_path / "a.csv").write_text(saved(rows[1:], ["text", "label"]) + '"Stray" quotes,1\n')
+    with pytest.raises(InputError, match="lines 2 to 3 could be one post or several"):
+        read(tmp_path / "a.csv", ["text", "label"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "type,message\ntext,hello\nphoto,a bird\n",
+        "id,type,message\n\n1,text,hello\n\n2,photo,a bird\n",
+        "message\nhello\ntext\nmore\n",
+        "id,message\n1,see;text;here\n2,more\n",
+    ],
+)
+def test_a_data_row_is_never_the_header(tmp_path, text):
+    (tmp_path / "a.csv").write_text(text)
+    with pytest.raises(InputError, match=r"unknown column 'text'.*message"):
+        read(tmp_path / "a.csv", ["text"])
+
+
+def test_a_post_that_spells_the_header_stays(tmp_path):
+    (tmp_path / "a.csv").write_text("text,spam\nbuy now,spam\ntext,spam\nhello,ham\n")
+    assert read(tmp_path / "a.csv", ["text"]) == [("buy now",), ("text",), ("hello",)]
+
+
+VALUES = st.recursive(st.none() | st.integers() | st.floats(allow_nan=False) | st.text(), st.lists, max_leaves=3)
+
+
+@given(st.lists(st.fixed_dictionaries({"text": VALUES}), max_size=4), st.integers(1, 9), st.sampled_from([None, 1]))
+def test_json_is_read_alike_wherever_its_blocks_end(records, block, indent):
+    with mock.patch("fullgrid.datasets.reading.formats.json_records._BLOCK", block):
+        assert [record for _, record in json_records(io.StringIO(json.dumps(records, indent=indent)))] == records
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.json", "a.csv.gz", "a.csv.zip"])
+def test_damage_anywhere_gives_rows_or_one_message(tmp_path, name):
+    path, rng, refused = tmp_path / name, random.Random(0), 0
+    writers = {"a.xlsx": FRAME.to_excel, "a.parquet": FRAME.to_parquet, "a.json": FRAME.to_json}
+    writers.get(name, FRAME.to_csv)(path)
+    whole = path.read_bytes()
+    assert read(path) == ROWS
+    for place in rng.choices(range(len(whole)), k=60):
+        path.write_bytes(
+            whole[:place] + rng.choice([b"", bytes([whole[place] ^ rng.randrange(1, 256)]) + whole[place + 1 :]])
+        )
+        try:
+            read(path)
+        except InputError:
+            refused += 1
+    assert refused > 20

@@ -7,6 +7,7 @@ import re
 
 _ITEM = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|[+-]?\d++(?:\.\d*+)?|[Tt]rue|[Ff]alse|null|None|nan|NaN"""
 _LIST = re.compile(rf"\[\s*+(?:(?:{_ITEM})(?:[\s,]++|(?=\])))*+\]")
+_NUMBERS = re.compile(r"[-+.\d\s]*")
 _NESTED = re.compile(r"""\{\s*['"]|\[\s*[\[{]""")
 
 
@@ -23,6 +24,14 @@ def is_nested(cell: str) -> bool:
 def items(cell: str) -> list[str]:
     """A list's items as text. Any other cell is its own one item."""
     return [_unquoted(item) for item in re.findall(_ITEM, cell)] if is_list(cell) else [cell]
+
+
+def split_joined(cell: str) -> list[str]:
+    """As `items`, but also of a cell such as `0,0,1`, `yes|no` or `0 0 1`."""
+    if is_list(cell):
+        return items(cell)
+    separator = next((mark for mark in "|;," if mark in cell), None)
+    return cell.split(separator) if separator or _NUMBERS.fullmatch(cell) else [cell]
 
 
 def _unquoted(item: str) -> str:

@@ -1,72 +1,79 @@
 """From the `data` block of a sweep to posts with votes."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from fullgrid.data_block import Data
+from fullgrid.data_block import AnyOf, Data
 from fullgrid.datasets.corpus import Ballots, Corpus
-from fullgrid.datasets.reading.labels import cast_votes, name_classes
+from fullgrid.datasets.reading.labels import check_renames, name_classes
 from fullgrid.datasets.reading.lists import is_list, is_nested
-from fullgrid.datasets.reading.presets import with_preset
-from fullgrid.datasets.reading.tables import name_of, read_columns
+from fullgrid.datasets.reading.parts import check_part, files_of, parts_named
+from fullgrid.datasets.reading.rows import number_posts, read_file
+from fullgrid.datasets.reading.tables import explained, name_of
 from fullgrid.errors import InputError, counted, listed, short
 from fullgrid.terminal import say
 
 MAX_POST_LENGTH = 100_000
 POSTS_TO_JUDGE = 10
+_ORDER = ("train", "validation", "test")
+
+
+class _Piece(NamedTuple):
+    """The rows of one part in one file."""
+
+    part: str
+    name: str
+    data: Data
+    rows: pd.DataFrame
+    votes: pd.DataFrame
+    without: str
+    """How to do without it."""
 
 
 def read_corpus(data: Data, locate: Callable[[Path], Path] = Path) -> Corpus:
-    """Read every file of `data`, saying aloud what is left out."""
-    data = with_preset(data)
-    given = {"train": data.path, "validation": data.validation, "test": data.test}
-    sources = {part: locate(s) if isinstance(s, Path) else s for part, s in given.items() if s is not None}
-    files = {part: _read_file(source, data) for part, source in sources.items()}
-    names = name_classes([label for _, votes in files.values() for label in votes["label"].tolist()], data.map)
-    classes = sorted({name for name in names.values() if name}, key=str.casefold)
-    numbers = {label: classes.index(name) if name else -1 if name == "" else -2 for label, name in names.items()}
-    posts: list[pd.DataFrame] = []
-    cast = []
-    for part, (rows, votes) in files.items():
-        votes = _usable(rows, votes.assign(label=votes["label"].map(numbers)), name_of(sources[part]))
-        voted, post = np.unique(rows["post"].to_numpy()[votes["row"]], return_inverse=True)
+    """Read every file of `data`, and report what is left out."""
+    files = files_of(data, locate)
+    pieces = [piece for part, file in files.items() for piece in _pieces(part, file)]
+    pieces.sort(key=lambda piece: _ORDER.index(piece.part))
+    posts, cast, trained = list[pd.DataFrame](), [], set[str]()
+    for piece, names in zip(pieces, _classes(pieces), strict=True):
+        rows, votes = _usable(piece, names)
+        found = {*votes["label"].unique(), *rows["gold"].unique()} - {""}
+        if piece.part != "train" and trained:
+            check_part(piece.name, piece.without, found, trained)
+        elif not found:
+            raise InputError(f"{piece.name} has no row with both a text and a label")
+        trained |= found if piece.part == "train" else set()
+        voted, post = np.unique(votes["post"], return_inverse=True)
         cast.append(votes.assign(post=post + sum(map(len, posts))))
-        posts.append(rows[~rows["post"].duplicated()].iloc[voted].assign(part=part))
-    whole, votes = pd.concat(posts), pd.concat(cast)
-    who, annotators = pd.factorize(votes["annotator"].where(votes["annotator"] != ""))
-    ballots = Ballots(votes["post"].to_numpy(), who, votes["label"].to_numpy(), votes["count"].to_numpy(np.int32))
-    ids, texts, groups, parts = (whole[name].to_numpy(object) for name in ("id", "text", "group", "part"))
-    return Corpus(classes, ids, texts, ballots, list(annotators), groups, parts, np.full(len(ids), -1), data.credit)
+        posts.append(rows.set_index("post").loc[voted].assign(part=piece.part))
+    return _corpus(pd.concat(posts), pd.concat(cast), files["train"].credit)
 
 
-def _read_file(source: Path | pd.DataFrame, data: Data) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The rows of a file (post, id, text, group), and the votes cast in them."""
-    named = [data.text, *data.label_columns, data.id, data.annotator, data.group]
-    table = read_columns(source, list(dict.fromkeys(filter(None, named))), data.encoding)
-    try:
-        return _rows(table, data), cast_votes(table, data)
-    except InputError as error:
-        raise InputError(f"{name_of(source)}: {error}") from None
-
-
-def _rows(table: pd.DataFrame, data: Data) -> pd.DataFrame:
-    texts = table[data.text]
-    check_posts(texts)
-    if data.id:
-        ids = table[data.id]
-        for line in ids.index[(ids == "") & (texts != "")][:1]:
-            raise InputError(f"row {line} has a text but nothing in the id column {data.id!r}")
-    elif data.annotator:  # A row per vote, and only the text to tell posts apart.
-        ids = (pd.factorize(texts)[0] + 1).astype(str)
-    else:
-        ids = (texts != "").cumsum().astype(str).where(texts != "", "")
-    post = pd.factorize(np.asarray(ids, object))[0]
-    groups = table[data.group] if data.group else pd.Series("", table.index, object)
-    rows = pd.DataFrame({"post": post, "id": ids}, table.index)
-    return rows.assign(text=_one_per_post(texts, rows, "texts"), group=_one_per_post(groups, rows, "groups"))
+def _pieces(part: str, data: Data) -> Iterator[_Piece]:
+    """Each part that a column names is read as if it were a file of its own."""
+    name, without = name_of(data.path), f"Take data.{part} out"
+    rows, votes = read_file(data)
+    with explained(data.path):
+        check_posts(rows["text"])
+        if not data.part:
+            yield _Piece(part, name, data, number_posts(rows, data), votes, without)
+            return
+        parts = parts_named(rows["part"], data.part).to_numpy(object)
+        if not any(parts):
+            raise InputError(f"no row names its part in {data.part!r}")
+        _report(name, rows.index[parts == ""], "part")
+        for each in filter(None, pd.unique(parts)):
+            inside = parts == each
+            own = votes[inside[votes["row"]]]
+            own = own.assign(row=(inside.cumsum() - 1)[own["row"]])
+            without = f"Add `skip: {{{data.part}: {rows['part'][inside].iloc[0]}}}` to data"
+            yield _Piece(each, f"the {each} part of {name}", data, number_posts(rows[inside], data), own, without)
 
 
 def check_posts(texts: pd.Series) -> None:
@@ -76,45 +83,69 @@ def check_posts(texts: pd.Series) -> None:
     if len(filled := texts[texts != ""]) >= POSTS_TO_JUDGE and all(is_list(x) or is_nested(x) for x in filled):
         raise InputError(
             f"the posts are lists or nested data, such as {short(filled.iloc[0])} in row {filled.index[0]}; "
-            "save each as one text"
+            "name a field inside, as in `text: COLUMN.FIELD`, or join a list of words with `text: COLUMN.*`"
         )
 
 
-def _one_per_post(column: pd.Series, rows: pd.DataFrame, what: str) -> pd.Series:
-    """The value that a post's rows share. Rows may leave it blank, as under a merged cell."""
-    values, post = column.to_numpy(object), rows["post"].to_numpy()
-    filled = np.flatnonzero(values != "")
-    posts, first = np.unique(post[filled], return_index=True)
-    shared = np.full(post.max() + 1, "", object)
-    shared[posts] = values[filled[first]]
-    for row in filled[values[filled] != shared[post[filled]]]:
-        if values[row].split() != shared[post[row]].split():
-            other = filled[post[filled] == post[row]][0]
-            raise InputError(
-                f"the id {short(rows['id'].iloc[row])!r} has two {what}, in rows {column.index[other]} and "
-                f"{column.index[row]}; rows that share an id must be votes on one post"
-            )
-    return pd.Series(shared[post], column.index, object)
+def _classes(pieces: list[_Piece]) -> list[dict[str, str | None]]:
+    files = [
+        (Counter([*piece.votes["label"].tolist(), *filter(None, piece.rows["gold"])]), piece.data.map)
+        for piece in pieces
+    ]
+    # Under `any_of` a map also renames cells, which are not among the labels.
+    maps = {id(piece.data.map): piece.data.map for piece in pieces if not isinstance(piece.data.label, AnyOf)}
+    for renames in maps.values():
+        check_renames(renames, (label for labels, _ in files for label in labels))
+    return name_classes(files)
 
 
-def _usable(rows: pd.DataFrame, votes: pd.DataFrame, name: str) -> pd.DataFrame:
-    """The votes that count. Labels are numbered by class, with -1 for a blank and -2 for one that `map` drops."""
+def _usable(piece: _Piece, names: dict[str, str | None]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A row for each post, and the votes that count, with classes for labels."""
+    rows, name = piece.rows, piece.name
     has_text = (rows["text"] != "").to_numpy()
-    votes = votes[has_text[votes["row"]]]
-    has_label = np.zeros(len(rows), bool)
-    has_label[votes["row"][votes["label"] != -1]] = True
-    for lacking, what in ((~has_text, "text"), (has_text & ~has_label, "label")):
-        if lacking.any():
-            say(
-                f"{name}: left out {counted(lacking.sum(), 'row')} with no {what} (row "
-                f"{listed(rows.index[lacking], 5)})."
-            )
-    if dropped := votes["count"][votes["label"] == -2].sum():
+    votes = piece.votes[has_text[piece.votes["row"]]]
+    votes = votes.assign(label=votes["label"].map(names).astype(object), post=rows["post"].to_numpy()[votes["row"]])
+    gold = np.array([names.get(label) or "" for label in rows["gold"].tolist()], object)
+    has_label = gold != ""
+    has_label[votes["row"][votes["label"] != ""]] = True
+    _report(name, rows.index[~has_text], "text")
+    _report(name, rows.index[has_text & ~has_label], "label")
+    if dropped := round(votes["count"][votes["label"].isna()].sum()):
         say(f"{name}: data.map drops {counted(dropped, 'vote')}.")
-    votes = votes[votes["label"] >= 0]
-    if votes.empty:
-        raise InputError(f"{name} has no row with both a text and a label")
-    repeats = votes.assign(row=rows["post"].to_numpy()[votes["row"]]).duplicated() & (votes["annotator"] != "")
-    if repeats.any():
+    votes = votes[votes["label"].notna() & (votes["label"] != "")].drop(columns="row")
+    if (repeats := votes.duplicated() & (votes["annotator"] != "")).any():
         say(f"{name}: left out {counted(repeats.sum(), 'row')} in which an annotator repeats a vote on a post.")
-    return votes[~repeats]
+    posts = rows.assign(gold=gold)[has_text].drop_duplicates("post")
+    unvoted = posts[(posts["gold"] != "") & ~posts["post"].isin(votes["post"])]
+    stand_ins = pd.DataFrame({"post": unvoted["post"], "label": unvoted["gold"], "annotator": "", "count": 1})
+    return posts, pd.concat([votes[~repeats], stand_ins])
+
+
+def _report(name: str, lines: pd.Index, what: str) -> None:
+    if len(lines):
+        say(f"{name}: left out {counted(len(lines), 'row')} with no {what} (row {listed(lines, 5)}).")
+
+
+def _corpus(posts: pd.DataFrame, votes: pd.DataFrame, credit: str | None) -> Corpus:
+    """Classes, annotators and ballots are sorted, so that they do not depend on the file's shape."""
+    classes = sorted({*votes["label"].unique(), *posts["gold"].unique()} - {""}, key=str.casefold)
+    annotators = sorted(set(votes["annotator"].unique()) - {""})
+    numbered = votes.assign(
+        label=pd.Index(classes, object).get_indexer(votes["label"]),
+        annotator=pd.Index(annotators, object).get_indexer(votes["annotator"]),
+    )
+    summed = numbered.groupby(["post", "annotator", "label"])["count"].sum().reset_index()
+    count = summed["count"].to_numpy(float if summed["count"].dtype.kind == "f" else np.int32)
+    ballots = Ballots(summed["post"].to_numpy(), summed["annotator"].to_numpy(), summed["label"].to_numpy(), count)
+    ids, texts, groups, parts = (posts[name].to_numpy(object) for name in ("id", "text", "group", "part"))
+    return Corpus(
+        classes,
+        ids,
+        texts,
+        ballots,
+        annotators,
+        groups,
+        parts,
+        pd.Index(classes, object).get_indexer(posts["gold"]),
+        credit,
+    )

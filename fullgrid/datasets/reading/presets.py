@@ -26,7 +26,7 @@ class Preset:
 PRESETS = {
     "ghc": Preset(
         {"text": "Text", "label": "Hate", "id": "ID", "annotator": "Annotator"},
-        "Gab Hate SplitCorpus, by Kennedy et al. and their annotators (CC BY 4.0), https://osf.io/edua3",
+        "Gab Hate Corpus, by Kennedy et al. and their annotators (CC BY 4.0), https://osf.io/edua3",
         "GabHateCorpus_annotations.tsv",
         "https://osf.io/download/wuecz/",
         "70b1b0657a1d715a06ff026395afee8e99f05c4ccc166ff577870260b07aa779",
@@ -60,12 +60,9 @@ def with_preset(data: Data) -> Data:
     if data.preset not in PRESETS:
         raise InputError(f"data.preset: {unknown('preset', data.preset, PRESETS)}")
     preset = PRESETS[data.preset]
-    own = {key: getattr(data, key) for key in data.model_fields_set - {"preset"}}
-    columns = preset.columns
-    if own.keys() & {"label", "votes", "raters"}:
-        columns = {key: value for key, value in columns.items() if key not in ("label", "votes")}
     path = data.path if data.path is not None else _download(preset) if preset.url else demo_votes()
-    return validated(Data, {**columns, "credit": preset.credit, "path": path}).model_copy(update=own | {"path": path})
+    described = validated(Data, {**preset.columns, "credit": preset.credit, "path": path})
+    return described.changed(data).model_copy(update={"path": path, "preset": None})
 
 
 def _download(preset: Preset) -> Path:

@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from fullgrid.datasets.reading.tables import as_text, read_lines
+from fullgrid.datasets.reading.cells import as_text
+from fullgrid.datasets.reading.tables import read_lines
 from fullgrid.errors import InputError
 
 

@@ -1,0 +1,1 @@
+"""Guessing a `data` block from a file, or asking where two readings are plausible."""
