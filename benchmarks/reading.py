@@ -1,5 +1,6 @@
-"""Preparing data: a million vote rows, the `tfidf` augmentation, and `explore`."""
+"""Preparing data: a million votes from CSV and from JSON, the `tfidf` augmentation, and `explore`."""
 
+import json
 import tempfile
 import time
 from pathlib import Path
@@ -20,10 +21,21 @@ with tempfile.TemporaryDirectory() as scratch:
         "text": posts,
         "label": rng.choice(2, len(ids), p=[0.8, 0.2]),
     }
-    pd.DataFrame(votes).to_csv(folder / "votes.csv", index=False)
-    sweep = sweep_file(folder, data={"path": "votes.csv", "id": "id", "annotator": "who"}, grid={"model": "linear"})
-    planned = measure("fullgrid", "plan", sweep, "--out", folder / "out")
-    print(f"plan on a million vote rows: {planned.seconds:.1f} s, {planned.peak_mb:.0f} MB")
+    rows = pd.DataFrame(votes)
+    rows.to_csv(folder / "votes.csv", index=False)
+    rows.to_json(folder / "votes.json", orient="records", force_ascii=False)
+    nested: dict[int, dict] = {}
+    for post, who, text, label in zip(*(column.tolist() for column in votes.values()), strict=True):
+        nested.setdefault(post, {"text": text, "votes": []})["votes"].append({"who": who, "label": label})
+    (folder / "posts.json").write_text(json.dumps(nested))
+    for shape, data in {
+        "CSV, a row each": {"path": "votes.csv", "annotator": "who"},
+        "JSON, an object each": {"path": "votes.json", "annotator": "who"},
+        "JSON, in a list under each post": {"path": "posts.json", "raters": "votes.label", "annotator": "votes.who"},
+    }.items():
+        sweep = sweep_file(folder, data=data | {"id": "id"}, grid={"model": "linear"})
+        planned = measure("fullgrid", "plan", sweep, "--out", folder / "out")
+        print(f"plan on a million votes from {shape}: {planned.seconds:.1f} s, {planned.peak_mb:.0f} MB")
 
     model, began = model_folder("sentence-transformers/all-MiniLM-L6-v2"), time.perf_counter()
     edit_posts(texts.tolist(), texts.tolist(), rng, 0.1, model)
