@@ -1,10 +1,10 @@
 """Writing a first sweep file for a corpus."""
 
 import contextlib
-import io
 import json
 import os
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +17,9 @@ from fullgrid.datasets.reading.posts import read_corpus
 from fullgrid.datasets.reading.tables import read_chunks
 from fullgrid.errors import InputError, counted, listed
 from fullgrid.files import writing
-from fullgrid.search.planning.grid import resolve
+from fullgrid.search.planning.grid import Corpora, resolve
 from fullgrid.sweep import Sweep
-from fullgrid.terminal import printable, say
+from fullgrid.terminal import log, printable, say
 from fullgrid.validation import validated
 
 _STARTER = """\
@@ -74,17 +74,27 @@ def _with_paths(keys: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """For a trial, whose notes the user would otherwise see twice."""
+    before, log.disabled = log.disabled, True
+    try:
+        yield
+    finally:
+        log.disabled = before
+
+
 def _with_siblings(block: dict[str, Any]) -> dict[str, Any]:
     """The block with the official parts that lie beside its file, where they can be read."""
     if not isinstance(block["path"], Path) or "part" in block:
         return block
     for part, path in sibling_parts(block["path"]):
-        own = guess_join(path) if "join" in block else {}
-        tried = {part: {"path": path, **own} if own else path}
+        own = guess_join(path, block.get("id"))
+        tried = {part: {"path": path, **own} if own else path} | block
         try:
-            with contextlib.redirect_stderr(io.StringIO()):  # The last reading reports what is left out.
-                read_corpus(validated(Data, tried | block))
-            block = block | tried | block
+            with _quietly():
+                read_corpus(validated(Data, tried))
+            block = block | tried
         except InputError as error:
             say(f"Not using {path} as the {part} part. {error}")
     return block
@@ -94,9 +104,11 @@ def _datasets(block: dict[str, Any], posts: Corpus) -> list[str]:
     """The variants that suit the votes. Raises InputError if `plan` would refuse the corpus itself."""
 
     def plans(dataset: str) -> str:
-        with contextlib.redirect_stderr(io.StringIO()):
+        with _quietly():
             resolve(
-                Sweep(data=block, grid={"dataset": dataset, "model": ["linear", "cnn"]}), posts=posts, to_train=False
+                Sweep(data=block, grid={"dataset": dataset, "model": ["linear", "cnn"]}),
+                corpora=Corpora(posts, {}),
+                to_train=False,
             )
         return dataset
 

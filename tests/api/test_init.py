@@ -61,6 +61,8 @@ def by_vote(*names, **more):
         ({"source": noise("xy"), "text": TEXTS, "label": NAMES, "target": noise("pqr")}, {"label": "label"}),
         ({"text": TEXTS, "label": NAMES[:10] + [""] * (N - 10), "sentiment": NAMES}, {"label": "sentiment"}),
         ({"text": TEXTS, "user_id": noise("1234"), "bot": noise("AB"), "rude": FLAGS}, {"label": "rude"}),
+        ({"text": TEXTS, "a": NAMES, "b": ["NULL"] * (N - 20) + noise("xy", 20)}, {"label": "a"}),
+        ({"text": TEXTS, "label": [",".join(map(str, cast)) for cast in VOTES]}, {"raters": ["label"]}),
         ({"text": TEXTS, "label": FLAGS, "split": PARTS}, {"label": "label", "part": "split"}),
         ({"text": TEXTS, "label": noise([0, 0.25, 0.75, 1])}, {"share": "label"}),
         ({"text": TEXTS, "target": noise([0, 0.2, 0.9]), "insult": noise([0, 0.1, 1])}, {"share": "target"}),
@@ -92,6 +94,7 @@ def test_tables(columns, expected):
     [
         ({"text": TEXTS, "irony": FLAGS, "topic": noise("xyz")}, ["--label irony", "--label topic"]),
         ({"text": TEXTS, "hatespeech": FLAGS, "sentiment": noise("123")}, ["--label hatespeech", "--label sentiment"]),
+        ({"text": TEXTS, "Al": NAMES, "Bo": NAMES[::-1]}, ["--label Al", "--label Bo", "--raters Al,Bo"]),
         ({"text": TEXTS, "bot": FLAGS}, ["--label bot"]),
         ({"agent": TEXTS[::-1], "user": TEXTS, "label": FLAGS}, ["--text agent", "--text user", "--text agent,user"]),
         ({"context": TEXTS[::-1], "text": TEXTS, "label": FLAGS}, ["--text text", "--text context,text"]),
@@ -123,6 +126,13 @@ def test_parts_beside_the_file_unless_they_have_no_labels():
     save("x_test.csv", rows[100:].assign(label=-1))
     said = cli("init", save("x_train.csv", rows[:80])).err
     assert all(words in said for words in ("Not using x_test.csv", "100 posts", "Parts: train 80, validation 20."))
+
+
+def test_a_test_part_whose_labels_lie_beside_it():
+    rows = pd.DataFrame({"id": range(N), "comment_text": TEXTS, "toxic": [*FLAGS[:-5], *[-1] * 5]})
+    save("test.csv", rows[80:].drop(columns="toxic"))
+    save("test_labels.csv", rows[80:].drop(columns="comment_text"))
+    assert Counter(init(save("train.csv", rows[:80]), "--map=-1=null")[1].parts) == {"train": 80, "test": 35}
 
 
 def test_texts_and_labels_a_line_each(tmp_path):

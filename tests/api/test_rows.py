@@ -86,6 +86,10 @@ def test_a_row_is_no_header_and_a_post_may_spell_one():
     assert predict("a.csv", "text\nzebra\ntext\notter\n").count("\n") == 4
 
 
+def test_an_overlong_post_stops_nothing():
+    assert predict("a.csv", f"text\n{'zebra ' * 400_000}\notter\n").count("\n") == 3
+
+
 def test_out_replaces_nothing_and_leaves_nothing_on_failure(tmp_path):
     Path("a.jsonl").write_text('{"text": "zebra"}\nnot JSON')
     assert [cli("predict", MODEL, "a.jsonl", "--out", out).code for out in ("a.jsonl", "b.csv")] == [2, 2]

@@ -161,6 +161,12 @@ def test_votes_and_annotators_must_be_in_step():
         read({"text": ["x"], "said": ["0,0,1"], "who": ["p,q"]}, raters="said", annotator="who")
 
 
+@pytest.mark.parametrize("cell", ["0,0,1", "ok|hate|hate"])
+def test_joined_votes_are_not_a_class(cell):
+    with pytest.raises(InputError, match=r"is a list, not a label.*data\.raters"):
+        read({"text": ["x"], "label": [cell]})
+
+
 def test_one_reply_in_several_contexts():
     rows = {"who": "p", "context": ["shall I fix it", "shall I break it", ""], "text": "yes", "label": [0, 1, 1]}
     with pytest.raises(InputError, match=r"rows 1, 2, 3 have one text but differ in 'context'.*\[context, text\]"):

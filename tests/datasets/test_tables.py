@@ -48,6 +48,7 @@ def saved(rows=ROWS, header=COLUMNS, **dialect):
         saved().replace(" ", "\xa0"),
         "My corpus, by text and label\n\nsep=,\n" + saved(),
         saved([ROWS[0], (), ("", "", ""), *ROWS[1:], ()]),
+        "Post,,Verdict\n" + saved(),
         saved(header=[" ID", "Text ", "LABEL"]),
         saved([("", *row, "") for row in ROWS], ["", *COLUMNS, ""]),
         saved(ROWS[:2]) + saved(ROWS[2:]),

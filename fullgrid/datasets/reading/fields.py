@@ -10,13 +10,14 @@ import pandas as pd
 from fullgrid.data_block import Data, Join
 from fullgrid.datasets.reading.cells import EVERY, LISTS, as_text, leaves, paths, reach, text_of
 from fullgrid.datasets.reading.formats.header import column_named, no_column
-from fullgrid.datasets.reading.lists import is_list, items
+from fullgrid.datasets.reading.lists import is_list, is_nested, items
 from fullgrid.datasets.reading.tables import JSON, explained, formats_in, name_of, read_chunks
 from fullgrid.errors import InputError, counted, short
 from fullgrid.terminal import say
 from fullgrid.text import SEPARATOR
 
-WORD_LISTS = re.compile(rf".*(tokens|words|\.{re.escape(EVERY)})", re.IGNORECASE)
+POSTS_TO_JUDGE = 10
+WORD_LISTS = re.compile(r".*(tokens|words|\.\*)", re.IGNORECASE)
 """The names of text fields whose lists are joined with spaces."""
 
 
@@ -80,6 +81,13 @@ def posts_in(fields: dict[str, pd.Series], names: Sequence[str]) -> pd.Series:
         [_words(cell) for cell in fields[name].tolist()] if WORD_LISTS.fullmatch(name) else as_text(fields[name])
         for name in names
     ]
+    # Any one post may read like code. A whole column that does is words in lists, or the wrong column.
+    for name, filled in zip(names, (list(filter(None, column)) for column in columns), strict=True):
+        if len(filled) >= POSTS_TO_JUDGE and all(is_list(text) or is_nested(text) for text in filled):
+            raise InputError(
+                f"the posts are lists or nested data, such as {short(filled[0])}; name a field inside, as in "
+                f"{name}.FIELD, or join a list of words with {name}.{EVERY}"
+            )
     texts = [SEPARATOR.join(row) if any(row) else "" for row in zip(*columns, strict=True)]
     return pd.Series(texts, fields[names[0]].index, object)
 

@@ -7,6 +7,9 @@ import re
 
 _ITEM = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|[+-]?\d++(?:\.\d*+)?|[Tt]rue|[Ff]alse|null|None|nan|NaN"""
 _LIST = re.compile(rf"\[\s*+(?:(?:{_ITEM})(?:[\s,]++|(?=\])))*+\]")
+_JOINED = re.compile(
+    r"-?\d{1,2}(?:[,;|] ?-?\d{1,2}){2,}|(?:[\w-]{1,30}[,;|]){0,99}([^\W\d][\w-]{0,30})[,;|]\1(?:[,;|][\w-]+)*"
+)
 _NUMBERS = re.compile(r"[-+.\d\s]*")
 _NESTED = re.compile(r"""\{\s*['"]|\[\s*[\[{]""")
 
@@ -32,6 +35,11 @@ def split_joined(cell: str) -> list[str]:
         return items(cell)
     separator = next((mark for mark in "|;," if mark in cell), None)
     return cell.split(separator) if separator or _NUMBERS.fullmatch(cell) else [cell]
+
+
+def is_joined(cell: str) -> bool:
+    """Whether a cell is plainly several labels, and no number or phrase: `0,0,1` or `hate|hate|none`."""
+    return bool(_JOINED.fullmatch(cell))
 
 
 def _unquoted(item: str) -> str:

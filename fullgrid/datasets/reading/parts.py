@@ -7,6 +7,7 @@ import pandas as pd
 
 from fullgrid.data_block import Data
 from fullgrid.datasets.reading.formats.arrow import SPLIT
+from fullgrid.datasets.reading.labels import label_key
 from fullgrid.datasets.reading.presets import with_preset
 from fullgrid.errors import InputError, listed, short
 
@@ -42,7 +43,7 @@ def files_of(data: Data, locate: Callable[[Path], Path]) -> dict[str, Data]:
 
 def parts_named(names: pd.Series, column: str) -> pd.Series:
     """The part that each cell names, or "" for a blank."""
-    parts = {name: PART_NAMES.get(name.casefold(), name and None) for name in names.unique()}
+    parts = {name: PART_NAMES.get(label_key(name), name and None) for name in names.unique()}
     for name in (name for name, part in parts.items() if part is None):
         raise InputError(
             f"row {names.index[names == name][0]}, column {column!r}: {short(name)!r} is not one of the parts train, "

@@ -11,15 +11,13 @@ import pandas as pd
 from fullgrid.data_block import AnyOf, Data
 from fullgrid.datasets.corpus import Ballots, Corpus
 from fullgrid.datasets.reading.labels import check_renames, name_classes
-from fullgrid.datasets.reading.lists import is_list, is_nested
 from fullgrid.datasets.reading.parts import check_part, files_of, parts_named
 from fullgrid.datasets.reading.rows import number_posts, read_file
 from fullgrid.datasets.reading.tables import explained, name_of
-from fullgrid.errors import InputError, counted, listed, short
+from fullgrid.errors import InputError, counted, listed
 from fullgrid.terminal import say
 
 MAX_POST_LENGTH = 100_000
-POSTS_TO_JUDGE = 10
 _ORDER = ("train", "validation", "test")
 
 
@@ -60,7 +58,8 @@ def _pieces(part: str, data: Data) -> Iterator[_Piece]:
     name, without = name_of(data.path), f"Take data.{part} out"
     rows, votes = read_file(data)
     with explained(data.path):
-        check_posts(rows["text"])
+        for line, length in rows["text"].map(len).loc[lambda lengths: lengths > MAX_POST_LENGTH].items():
+            raise InputError(f"the post in row {line} has {length:,} characters; the limit is {MAX_POST_LENGTH:,}")
         if not data.part:
             yield _Piece(part, name, data, number_posts(rows, data), votes, without)
             return
@@ -74,17 +73,6 @@ def _pieces(part: str, data: Data) -> Iterator[_Piece]:
             own = own.assign(row=(inside.cumsum() - 1)[own["row"]])
             without = f"Add `skip: {{{data.part}: {rows['part'][inside].iloc[0]}}}` to data"
             yield _Piece(each, f"the {each} part of {name}", data, number_posts(rows[inside], data), own, without)
-
-
-def check_posts(texts: pd.Series) -> None:
-    for line, length in texts.map(len).loc[lambda lengths: lengths > MAX_POST_LENGTH].items():
-        raise InputError(f"the post in row {line} has {length:,} characters; the limit is {MAX_POST_LENGTH:,}")
-    # Any one post may read like code. A whole column that does is words in lists, or the wrong column.
-    if len(filled := texts[texts != ""]) >= POSTS_TO_JUDGE and all(is_list(x) or is_nested(x) for x in filled):
-        raise InputError(
-            f"the posts are lists or nested data, such as {short(filled.iloc[0])} in row {filled.index[0]}; "
-            "name a field inside, as in `text: COLUMN.FIELD`, or join a list of words with `text: COLUMN.*`"
-        )
 
 
 def _classes(pieces: list[_Piece]) -> list[dict[str, str | None]]:

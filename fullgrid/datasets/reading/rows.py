@@ -109,7 +109,7 @@ def _check_contexts(rows: pd.DataFrame, data: Data) -> None:
     for other in (name for name in rows if name.startswith(_OTHER) and len(rows)):
         varies = rows.groupby("text")[other].transform("nunique") > 1
         is_prose = np.mean([cell.count(" ") for cell in rows[other].head(1000)]) >= 2
-        if not (is_prose and varies[rows.duplicated("text", keep=False).to_numpy()].mean() < 0.5):
+        if not is_prose or varies.mean() > 0.5:  # Annotators' own remarks differ within most posts.
             varies = rows.groupby(["text", "annotator"])[other].transform("nunique") > 1
         if varies.any():
             text, name = rows["text"][varies.to_numpy()].iloc[0], other.removeprefix(_OTHER)

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from fullgrid.data_block import AnyOf, Data
-from fullgrid.datasets.reading.cells import LISTS, ByName, as_text, leaves, parsed, text_of
+from fullgrid.datasets.reading.cells import LISTS, ByName, as_text, leaves, text_of
 from fullgrid.datasets.reading.labels import BLANKS, label_key, renamed
-from fullgrid.datasets.reading.lists import is_list, is_nested, items, split_joined
+from fullgrid.datasets.reading.lists import is_joined, is_list, is_nested, items, split_joined
 from fullgrid.errors import InputError, short
 
 _LISTED = (
@@ -80,7 +80,7 @@ def _label(cell: Any) -> str:
 def _labels(cell: Any) -> list[str]:
     """The labels in a cell, which may be a list."""
     if isinstance(cell, str):
-        return [_label(item) for item in items(cell.strip())]
+        return [_label(item) for item in (split_joined if is_joined(cell) else items)(cell.strip())]
     return [_label(item) for item in leaves(cell)]
 
 
@@ -92,13 +92,12 @@ def _one_label(cell: Any) -> str:
 
 def _rated(column: pd.Series, name: str) -> pd.DataFrame:
     """The votes in one of several columns: an annotator's, or lists of those of annotators who are not named."""
-    rows = np.flatnonzero([cell is not None and (type(cell) is not str or cell != "") for cell in column.tolist()])
-    given = column.iloc[rows].loc[lambda cells: cells.notna().to_numpy()]
-    rows, labels = rows[column.iloc[rows].notna().to_numpy()], _each(given, name, _labels)
-    in_lists = any(isinstance(cell, LISTS) or is_list(str(cell)) for cell in given.tolist())
-    return _cast(
-        rows.repeat([len(each) for each in labels]), [x for each in labels for x in each], "" if in_lists else name
-    )
+    rows = np.flatnonzero(column.notna().to_numpy() & [type(cell) is not str or cell != "" for cell in column.tolist()])
+    given = column.iloc[rows]
+    labels = _each(given, name, _labels)
+    in_lists = any(isinstance(cell, LISTS) or is_list(str(cell)) or is_joined(str(cell)) for cell in given.tolist())
+    rows = rows.repeat([len(each) for each in labels])
+    return _cast(rows, [label for each in labels for label in each], "" if in_lists else name)
 
 
 def _listed(column: pd.Series, name: str, voters: pd.Series | None) -> pd.DataFrame:
@@ -121,7 +120,7 @@ def _votes(cell: Any) -> list[str]:
     if isinstance(cell, str) and not is_nested(cell):
         return [text_of(item) for item in split_joined(cell.strip())]
     if not isinstance(cell, tuple):
-        return [] if (labels := _labels(parsed(cell))) == [""] and not isinstance(cell, (dict, *LISTS)) else labels
+        return _labels(cell) if isinstance(cell, (dict, *LISTS)) or text_of(cell) else []
     given = [[_label(leaf) for leaf in leaves(annotation)] or [""] for annotation in cell]
     for labels in (labels for labels in given if len(labels) > 1):
         raise InputError(
@@ -152,10 +151,8 @@ def _flag(cell: Any, renames: dict[Any, Any]) -> int | str:
 
 
 def _any_of(flags: tuple[Any, ...]) -> str:
-    return (
-        next((flag for flag in flags if isinstance(flag, str)), None)
-        or ("", "0", "1")[max(-1 if flag == "" else flag for flag in flags) + 1]
-    )
+    dropped = [flag for flag in flags if isinstance(flag, str)]
+    return dropped[0] if dropped else ("", "0", "1")[max(flags) + 1]
 
 
 def _share(cell: Any) -> float:

@@ -2,7 +2,6 @@
 
 import csv
 import itertools
-import statistics
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO
@@ -13,6 +12,7 @@ from fullgrid.errors import InputError, short
 from fullgrid.terminal import say
 
 SEPARATORS = "\t,;|"
+MAX_HEADER_LENGTH = 2_000_000
 _SAMPLE_LINES = 500
 # No decoded text holds a surrogate, so two stand in for a carriage return inside a post, and for no separator.
 _RETURN, _NONE = "\ud800", "\ud801"
@@ -23,6 +23,8 @@ csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
 def delimited_rows(file: IO[str], columns: Sequence[str], names: list[str] | None) -> Iterator[Row]:
     """The header that holds `columns`, or `names` for a file with none, and then each record."""
     head = list(itertools.islice(lines(file), HEADER_WITHIN))
+    if head and len(head[0]) > MAX_HEADER_LENGTH:
+        raise InputError(f"the first line is longer than the limit of {MAX_HEADER_LENGTH:,} characters")
     candidates = [
         reading
         for start in range(len(head))
@@ -59,13 +61,14 @@ def _reading(head: list[str], start: int, separator: str) -> Candidate:
 
 def _first_row(candidates: list[Candidate], names: list[str]) -> Candidate:
     filled = [row for row in candidates if "".join(row.cells).strip()]
-    first = [row for row in filled if row.number == filled[0].number]
-    if fitting := [row for row in first if len(row.cells) == len(names)]:
-        usual = statistics.multimode(row.where for row in filled if len(row.cells) == len(names))
-        return max(fitting, key=lambda row: row.where in usual)
-    if not first:
+    if not filled:
         raise InputError("the file is empty")
-    raise InputError(f"`columns` has {len(names)} names, but line {first[0].number} has {len(first[0].cells)} cells")
+    fitting = [row for row in filled if len(row.cells) == len(names)]
+    if not (first := [row for row in fitting if row.number == filled[0].number]):
+        raise InputError(
+            f"`columns` has {len(names)} names, but line {filled[0].number} has {len(filled[0].cells)} cells"
+        )
+    return max(first, key=lambda row: sum(other.where == row.where for other in fitting))
 
 
 def _with_returns(source: Iterable[str]) -> Iterator[str]:

@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from fullgrid.errors import InputError, unknown
 
-MAX_LINE_LENGTH = 2_000_000
+MAX_LINE_LENGTH = 50_000_000
 _TABLES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 
 

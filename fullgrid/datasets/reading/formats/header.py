@@ -51,11 +51,12 @@ def find_header(candidates: Sequence[Candidate], columns: Sequence[str]) -> Cand
         return sum(not cells.isdisjoint(spellings) for spellings in wanted)
 
     def is_header(row: Candidate) -> bool:
-        """Below rows that are as wide, only one that a blank line or several column names set apart."""
-        earlier = {each.number: each for each in candidates if each.sheet == row.sheet and each.number < row.number}
-        width = min(usual, len(row.cells))
-        above = {c.number for c in candidates if c.sheet == row.sheet and c.number in earlier and _fills(c, width)}
-        apart = row.number - 1 not in earlier or (held(row) > 1 and len(above) == 1)
+        """Below rows that are as wide, only one that a gap, a fuller row or several column names set apart."""
+        earlier = [each for each in candidates if each.sheet == row.sheet and each.number < row.number]
+        above = {each.number: each for each in earlier if _fills(each, min(usual, len(row.cells)))}
+        after_gap = all(each.number < row.number - 1 for each in earlier)
+        is_fuller = all(_filled(each) < _filled(row) <= len(each.cells) for each in above.values())
+        apart = after_gap or is_fuller or (held(row) > 1 and len(above) == 1)
         return not above or (apart and not any(cell.strip().isdigit() for cell in row.cells))
 
     ranked = sorted(
@@ -64,5 +65,9 @@ def find_header(candidates: Sequence[Candidate], columns: Sequence[str]) -> Cand
     return next(row for row in ranked if is_header(row))
 
 
+def _filled(row: Candidate) -> int:
+    return sum(bool(cell.strip()) for cell in row.cells)
+
+
 def _fills(row: Candidate, width: int) -> bool:
-    return len(row.cells) >= width and sum(bool(cell.strip()) for cell in row.cells) > width / 2
+    return len(row.cells) >= width and _filled(row) > width / 2

@@ -36,7 +36,7 @@ def guess_data(given: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
             keys = guess_labels(unused(), "annotator" in keys) | keys
     except InputError as error:
         raise InputError(f"{name_of(data.path)}: {error}") from None
-    keys = guess_beside(columns, keys | {"raters": as_list(keys["raters"])} if keys.get("raters") else keys) | keys
+    keys = guess_beside(columns, keys) | keys
     return {key: keys[key] for key in Data.model_fields if keys.get(key) is not None}, list(columns)
 
 

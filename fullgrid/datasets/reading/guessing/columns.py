@@ -15,13 +15,15 @@ from fullgrid.data_block import Data
 from fullgrid.datasets.reading.cells import EVERY, LISTS, leaves, text_of
 from fullgrid.datasets.reading.fields import field, field_names, read_rows
 from fullgrid.datasets.reading.labels import BLANKS, label_key
-from fullgrid.datasets.reading.lists import items, split_joined
+from fullgrid.datasets.reading.lists import is_joined, items, split_joined
 from fullgrid.datasets.reading.tables import FILE, name_of
 from fullgrid.errors import InputError, listed
 
 FEW = 30
 """The most values that a column of labels is expected to have."""
-VOTES = r"(.* )?(votes|annotations|annotators|raters|ratings|judge?ments|responses)"
+HINTS = ("text", "label", FILE)
+"""Names to look for in finding the header. The last has every file of a zip read."""
+VOTES = r"(.* )?(votes|annotations|annotators|raters|ratings|judge?ments)"
 _JOINED = rf"{VOTES}|(.* )?labels|(annotator|rater|worker) ids"
 
 
@@ -61,7 +63,11 @@ class Column:
             and sum(map(str.isdigit, text)) < len(text) / 3
             for text in sample
         ]
-        return not self.in_lists and np.mean(wordy) > 0.4 and self.values.nunique() > min(FEW, len(self.values) / 10)
+        return (
+            not self.in_lists
+            and sum(wordy) > 0.4 * len(wordy)
+            and self.values.nunique() > min(FEW, len(self.values) / 10)
+        )
 
     @property
     def sample(self) -> str:
@@ -77,12 +83,13 @@ def read_profile(data: Data, names: Sequence[str]) -> dict[str, Column]:
     """Every field that holds anything. `names` help to find the header."""
     found, in_lists, rows = defaultdict[str, list[pd.Series]](list), set[str](), 0
     known: dict[str, str] = {}
-    for chunk in read_rows(data, [*names, FILE]):
+    for chunk in read_rows(data, [*names, *HINTS]):
         chunk = chunk.loc[:, ~chunk.columns.duplicated()]
         for name in filter(None, dict.fromkeys(map(_with_wildcard, field_names(chunk)))):
             if (cells := field(chunk, name)) is None:
                 continue
-            split = split_joined if re.fullmatch(_JOINED, words_of(name)) else items
+            joined = np.mean([type(cell) is str and is_joined(cell) for cell in cells.iloc[:100]]) > 0.2
+            split = split_joined if joined or re.fullmatch(_JOINED, words_of(name)) else items
             places, texts = [], []
             for place, cell in enumerate(cells.tolist(), rows):
                 if cell is None or (type(cell) is str and not cell):
@@ -90,7 +97,7 @@ def read_profile(data: Data, names: Sequence[str]) -> dict[str, Column]:
                 each = split(cell) if type(cell) is str else leaves(cell)
                 if isinstance(cell, (dict, *LISTS)) or (type(cell) is str and each != [cell]):
                     in_lists.add(name)
-                for text in filter(None, map(text_of, each)):
+                for text in (text for text in map(text_of, each) if text.casefold() not in BLANKS):
                     places.append(place)
                     texts.append(known.setdefault(text, text))
             if texts:
@@ -112,10 +119,10 @@ def question(what: str, options: Sequence[tuple[dict[str, Any], Column]]) -> Inp
 
     def flags(keys: dict[str, Any]) -> str:
         return " ".join(
-            f"--{key} {shlex.quote(','.join(value) if isinstance(value, list) else value)}"
+            f"--{key.replace('_', '-')} {shlex.quote(','.join(value) if isinstance(value, list) else value)}"
             for key, value in keys.items()
             if isinstance(value, str | list)
         )
 
-    lines = [f"  {flags(keys)}    {column.sample}" for keys, column in options[:FEW]]
+    lines = [f"  {flags(keys)}    {column.sample}" for keys, column in options[: 2 * FEW]]
     return InputError("\n".join([f"{what} Nothing was written; run init again with one of these:", *lines]))

@@ -11,10 +11,10 @@ import pandas as pd
 from fullgrid.data_block import Table
 from fullgrid.datasets.reading.cells import as_text
 from fullgrid.datasets.reading.formats.files import members
-from fullgrid.datasets.reading.guessing.columns import FEW, words_of
+from fullgrid.datasets.reading.guessing.columns import FEW, HINTS, words_of
 from fullgrid.datasets.reading.guessing.posts import TEXT
 from fullgrid.datasets.reading.parts import PART_NAMES
-from fullgrid.datasets.reading.tables import FILE, JSON, formats_in, read_chunks, read_columns
+from fullgrid.datasets.reading.tables import JSON, formats_in, read_chunks, read_columns
 from fullgrid.errors import InputError
 
 _TRAIN = re.compile(r"(?<![a-z])(training|train|trn)(?![a-z])")
@@ -24,7 +24,7 @@ def guess_columns(table: Table, on: str | None = None) -> list[str] | None:
     """Names for the columns, if the first row is like the others. `on` names a joined file's column of ids."""
     if not isinstance(table.path, Path) or formats_in(table.path) & {*JSON, ".parquet", ".pq"}:
         return None
-    chunk = next(read_chunks(table, [FILE]), pd.DataFrame())
+    chunk = next(read_chunks(table, HINTS), pd.DataFrame())
     header, cells = list(chunk), [as_text(column) for _, column in chunk.items()]
     if not header or on in header or header == [str(place) for place in range(len(header))]:
         return None
@@ -39,11 +39,13 @@ def guess_columns(table: Table, on: str | None = None) -> list[str] | None:
     return [names.get(place, f"column_{place + 1}") for place in range(len(header))]
 
 
-def guess_join(path: Path) -> dict[str, Any]:
-    """Labels a line each beside texts a line each, as in TweetEval; or lists of ids by part, as in HateXplain."""
+def guess_join(path: Path, on: str | None = None) -> dict[str, Any]:
+    """A file of labels beside the texts, as in TweetEval and Jigsaw; or lists of ids by part, as in HateXplain."""
     labels = path.with_name(path.name.replace("text", "labels"))
     if path.suffix == ".txt" and labels != path and labels.is_file():
         return {"columns": ["text"], "join": {"path": labels, "columns": ["label"]}}
+    if on and (labels := path.with_stem(f"{path.stem}_labels")).is_file():
+        return {"join": {"path": labels, "on": on}}
     for other in sorted(path.parent.glob("*.json")) if formats_in(path) & set(JSON) else []:
         with contextlib.suppress(InputError):
             if other != path and re.search("divisions|splits", other.name):

@@ -12,6 +12,7 @@ from fullgrid.datasets.reading.guessing.columns import FEW, VOTES, Column, quest
 from fullgrid.datasets.reading.guessing.posts import ANNOTATOR
 from fullgrid.datasets.reading.labels import MAX_CLASSES, label_key
 from fullgrid.errors import InputError, listed
+from fullgrid.validation import as_list
 
 _PLAIN = r"labels?|class|choices"
 _GOLD = r"(.* )?(gold|hard label)( .*)?"
@@ -24,7 +25,8 @@ _RATER = r"(label|annotator|annotation|ann|rater|coder|judge|worker|vote|a|r)( ?
 _METADATA = (
     r"(.* )?(id|hash|source|lang|language|bot|user|author|platform|subreddit|domain|round|year|date|at|time|count|"
     r"confidence|age|gender|race|split|fold|key|file|index|unnamed \d+)|"
-    r"(annotator|worker|rater|number|num|n|total|predictions?|drafts|options|config|meta|soft label) .*"
+    r"(annotator|worker|rater) (?!labels?$).*|"
+    r"(age|gender|number|num|n|total|predictions?|drafts|options|config|meta|soft label) .*"
 )
 
 
@@ -47,17 +49,27 @@ def guess_labels(columns: list[Column], per_vote: bool) -> dict[str, Any]:
     if not readings:
         raise InputError(f"none of the columns looks like labels: {listed(c.name for c in columns)}")
     if readings[0].rank == Rank.UNLIKELY or (len(readings) > 1 and readings[1].rank == readings[0].rank):
-        raise question("Which column holds the labels?", [(each.keys, each.column) for each in readings])
+        raise question("Which column holds the labels?", _options(readings))
     return readings[0].keys
+
+
+def _options(readings: list[Reading]) -> list[tuple[dict[str, Any], Column]]:
+    """The readings that can work and, where the likeliest are alike, those that take them together."""
+    options = [(r.keys, r.column) for r in readings if "label" not in r.keys or r.column.values.index.is_unique]
+    first = readings[0].column
+    alike = [
+        r.column.name
+        for r in readings
+        if "label" in r.keys and r.rank == readings[0].rank and r.column.labels == first.labels
+    ]
+    together = ["raters", "any_of", "votes"] if first.labels == {"0", "1"} else ["raters"]
+    return options[:FEW] + [({key: alike}, first) for key in together if len(alike) > 1]
 
 
 def guess_beside(columns: dict[str, Column], keys: dict[str, Any]) -> dict[str, Any]:
     """What goes with the votes: their annotators, the marks of cancelled ones, and the published label."""
-    names = (
-        keys.get("raters")
-        or keys.get("votes")
-        or ([keys["label"]] if keys.get("annotator") and isinstance(keys.get("label"), str) else [])
-    )
+    per_vote = [keys["label"]] if keys.get("annotator") and isinstance(keys.get("label"), str) else []
+    names = as_list(keys.get("raters") or keys.get("votes") or per_vote)
     voted = [columns[name] for name in names if name in columns]
     others = [c for c in columns.values() if c.name not in names]
     found: dict[str, Any] = {}
@@ -179,8 +191,9 @@ def _singles(columns: list[Column], per_vote: bool) -> Iterator[Reading]:
         is_share = not c.in_lists and c.numbers is not None and c.numbers.between(0, 1).all() and (c.numbers % 1).any()
         if is_share and not (per_vote and len(c.labels) <= 5):
             readings.append(Reading(Rank.LIKELY if c.is_called("target") else rank, {"share": c.name}, c))
-        elif len(c.labels) <= (MAX_CLASSES if rank <= Rank.LIKELY else min(FEW, c.rows / 2)):
-            readings.append(Reading(rank, {"label": c.name}, c))
+        elif len(c.labels) <= min(MAX_CLASSES, c.rows / 2):
+            is_unlikely = rank == Rank.POSSIBLE and len(c.labels) > FEW
+            readings.append(Reading(Rank.UNLIKELY if is_unlikely else rank, {"label": c.name}, c))
     fullest = max((each.column.filled for each in readings if each.rank < Rank.UNLIKELY), default=0)
     for each in readings:
         demoted = Rank.POSSIBLE if each.rank < Rank.POSSIBLE else Rank.UNLIKELY
