@@ -89,15 +89,23 @@ def _with_siblings(block: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(block["path"], Path) or "part" in block:
         return block
     for part, path in sibling_parts(block["path"]):
-        own = guess_join(path, block.get("id"))
-        tried = {part: {"path": path, **own} if own else path} | block
-        try:
-            with _quietly():
-                read_corpus(validated(Data, tried))
-            block = block | tried
-        except InputError as error:
-            say(f"Not using {path} as the {part} part. {error}")
+        own = {"path": path} | guess_join(path, block.get("id"))
+        # Published test files mark the posts that are not scored with -1.
+        tries = [own if len(own) > 1 else path, own | {"map": {-1: None, **block.get("map", {})}}]
+        if usable := next((each for each in tries if not _refusal({part: each} | block)), None):
+            block = block | {part: block.get(part, usable)}
+        else:
+            say(f"Not using {path} as the {part} part. {_refusal({part: tries[0]} | block)}")
     return block
+
+
+def _refusal(block: dict[str, Any]) -> InputError | None:
+    try:
+        with _quietly():
+            read_corpus(validated(Data, block))
+    except InputError as error:
+        return error
+    return None
 
 
 def _datasets(block: dict[str, Any], posts: Corpus) -> list[str]:

@@ -63,6 +63,7 @@ def by_vote(*names, **more):
         ({"text": TEXTS, "user_id": noise("1234"), "bot": noise("AB"), "rude": FLAGS}, {"label": "rude"}),
         ({"text": TEXTS, "a": NAMES, "b": ["NULL"] * (N - 20) + noise("xy", 20)}, {"label": "a"}),
         ({"text": TEXTS, "label": [",".join(map(str, cast)) for cast in VOTES]}, {"raters": ["label"]}),
+        ({"text": TEXTS, "label": [f"{cast[0]},{cast[2]}" for cast in VOTES]}, {"raters": ["label"]}),
         ({"text": TEXTS, "label": FLAGS, "split": PARTS}, {"label": "label", "part": "split"}),
         ({"text": TEXTS, "label": noise([0, 0.25, 0.75, 1])}, {"share": "label"}),
         ({"text": TEXTS, "target": noise([0, 0.2, 0.9]), "insult": noise([0, 0.1, 1])}, {"share": "target"}),
@@ -132,7 +133,7 @@ def test_a_test_part_whose_labels_lie_beside_it():
     rows = pd.DataFrame({"id": range(N), "comment_text": TEXTS, "toxic": [*FLAGS[:-5], *[-1] * 5]})
     save("test.csv", rows[80:].drop(columns="toxic"))
     save("test_labels.csv", rows[80:].drop(columns="comment_text"))
-    assert Counter(init(save("train.csv", rows[:80]), "--map=-1=null")[1].parts) == {"train": 80, "test": 35}
+    assert Counter(init(save("train.csv", rows[:80]))[1].parts) == {"train": 80, "test": 35}
 
 
 def test_texts_and_labels_a_line_each(tmp_path):

@@ -184,6 +184,14 @@ def test_a_field_that_first_appears_late_and_one_that_never_does(tmp_path, monke
         read(path, label="r.z")
 
 
+def test_skip_may_empty_a_chunk_but_not_the_file(monkeypatch):
+    monkeypatch.setattr("fullgrid.datasets.reading.tables.CHUNK_ROWS", 1)
+    rows = {"text": ["x", "y"], "lang": ["de", "en"], "a": 1, "b": 2}
+    assert read(rows, votes=["a", "b"], skip={"lang": "DE"}).texts.tolist() == ["y"]
+    with pytest.raises(InputError, match="leaves out every row"):
+        read(rows, votes=["a", "b"], skip={"lang": ["de", "en"]})
+
+
 def test_memory_follows_the_votes_and_not_the_raters(tmp_path, monkeypatch):
     monkeypatch.setattr("fullgrid.datasets.reading.tables.CHUNK_CELLS", 50_000)
     raters, posts = [f"r{n}" for n in range(100)], 5000

@@ -169,6 +169,14 @@ def test_a_data_row_is_never_the_header(tmp_path, text):
         read(tmp_path / "a.csv", ["text"])
 
 
+def test_quotes_that_are_not_doubled_and_a_file_cut_short(tmp_path):
+    (tmp_path / "a.csv").write_text(text := 'id,text,label\n1,"say "hi", then go",a\n')
+    assert read(tmp_path / "a.csv") == [("1", 'say "hi", then go', "a")]
+    (tmp_path / "a.csv").write_text(text + '2,"half a po')
+    with pytest.raises(InputError, match="line 3 has an open quote"):
+        read(tmp_path / "a.csv")
+
+
 def test_a_post_that_spells_the_header_stays(tmp_path):
     (tmp_path / "a.csv").write_text("text,spam\nbuy now,spam\ntext,spam\nhello,ham\n")
     assert read(tmp_path / "a.csv", ["text"]) == [("buy now",), ("text",), ("hello",)]

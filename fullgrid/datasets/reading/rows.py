@@ -30,6 +30,9 @@ def read_file(data: Data) -> tuple[pd.DataFrame, pd.DataFrame]:
     others: list[str] | None = None
     for chunk, fields in read_fields(data, names):
         kept, left_out = _skip(fields, data)
+        skipped += left_out
+        if not kept.any():
+            continue
         fields = {name: cells[kept] for name, cells in fields.items()}
         others = _wordy_columns(chunk, names) if others is None and plain["annotator"] else others or []
         columns = {key: as_text(fields[name]) for key, name in plain.items() if name}
@@ -41,7 +44,9 @@ def read_file(data: Data) -> tuple[pd.DataFrame, pd.DataFrame]:
         shared = {key: [known.setdefault(cell, cell) for cell in cells] for key, cells in columns.items()}
         tables.append(pd.DataFrame(shared, chunk.index[kept], dtype=object))
         cast.append(votes.assign(row=votes["row"] + done))
-        done, skipped = done + int(kept.sum()), skipped + left_out
+        done += int(kept.sum())
+    if not tables:
+        raise InputError(f"{name_of(data.path)}: data.skip leaves out every row")
     if skipped:
         say(f"{name_of(data.path)}: data.skip leaves out {skipped:,} of its rows or annotations.")
     rows = pd.concat(tables).fillna("")

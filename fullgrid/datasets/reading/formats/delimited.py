@@ -153,12 +153,19 @@ class _Unquoted:
         except csv.Error:
             pass
         self._ahead.extendleft(reversed(taken[1:]))
-        cells = self._split(first)
-        if len(cells) < self.width and any(cell.startswith('"') for cell in cells):
-            raise InputError(
-                f"line {self.line} opens a quote that is not closed, or the file is cut short: {short(first)!r}"
-            )
-        return cells, 1
+        return self._unbalanced(first), 1
+
+    def _unbalanced(self, line: str) -> list[str]:
+        """A line whose quotes do not pair up: part of an unquoted post, or not doubled inside a quoted one."""
+        cells = self._split(line)
+        start = next((place for place, cell in enumerate(cells) if cell.lstrip().startswith('"')), None)
+        if start is None or len(cells) == self.width:
+            return cells
+        if len(cells) < self.width:
+            raise InputError(f"line {self.line} has an open quote and too few cells: {short(line.strip())!r}")
+        end = start + len(cells) - self.width + 1
+        post = self.separator.join(cells[start:end]).strip()
+        return [*cells[:start], post[1:-1], *cells[end:]] if post.endswith('"') else cells
 
     def _are_rows(self, taken: list[str]) -> bool:
         """Whether each line has every column and, as posts often hold commas, a value that is usual for one."""

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from fullgrid.data_block import Data
@@ -88,8 +87,7 @@ def read_profile(data: Data, names: Sequence[str]) -> dict[str, Column]:
         for name in filter(None, dict.fromkeys(map(_with_wildcard, field_names(chunk)))):
             if (cells := field(chunk, name)) is None:
                 continue
-            joined = np.mean([type(cell) is str and is_joined(cell) for cell in cells.iloc[:100]]) > 0.2
-            split = split_joined if joined or re.fullmatch(_JOINED, words_of(name)) else items
+            split = split_joined if re.fullmatch(_JOINED, words_of(name)) or _look_joined(cells) else items
             places, texts = [], []
             for place, cell in enumerate(cells.tolist(), rows):
                 if cell is None or (type(cell) is str and not cell):
@@ -106,6 +104,14 @@ def read_profile(data: Data, names: Sequence[str]) -> dict[str, Column]:
     if not found:
         raise InputError(f"{name_of(data.path)} has no rows")
     return {name: Column(name, pd.concat(parts), rows, name in in_lists) for name, parts in found.items()}
+
+
+def _look_joined(cells: pd.Series) -> bool:
+    """Two votes such as `0,1` differ from a decimal comma in having the same digits on both sides."""
+    texts = [cell for cell in cells.iloc[:100] if type(cell) is str and cell]
+    if texts and all(re.fullmatch(r"\d,\d", text) for text in texts):
+        return {text[0] for text in texts} == {text[2] for text in texts}
+    return sum(map(is_joined, texts)) > len(texts) / 5
 
 
 def _with_wildcard(name: str) -> str:
