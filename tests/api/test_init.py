@@ -64,6 +64,7 @@ def by_vote(*names, **more):
         ({"text": TEXTS, "a": NAMES, "b": ["NULL"] * (N - 20) + noise("xy", 20)}, {"label": "a"}),
         ({"text": TEXTS, "label": [",".join(map(str, cast)) for cast in VOTES]}, {"raters": ["label"]}),
         ({"text": TEXTS, "label": [f"{cast[0]},{cast[2]}" for cast in VOTES]}, {"raters": ["label"]}),
+        ({"text": TEXTS, "label": noise(["0%", "25%", "100%"])}, {"share": "label"}),
         ({"text": TEXTS, "label": FLAGS, "split": PARTS}, {"label": "label", "part": "split"}),
         ({"text": TEXTS, "label": noise([0, 0.25, 0.75, 1])}, {"share": "label"}),
         ({"text": TEXTS, "target": noise([0, 0.2, 0.9]), "insult": noise([0, 0.1, 1])}, {"share": "target"}),
@@ -114,6 +115,11 @@ def test_one_hot_columns_under_a_number_for_each_row():
     keys, posts = init(save("d.csv", pd.get_dummies(rows, "is_abuse", ".", columns=["vote"], dtype=int)))
     assert (keys["votes"], keys["annotator"]) == (["is_abuse.0", "is_abuse.1"], "annotator_id")
     assert posts.votes[:, 1].tolist() == list(map(sum, VOTES))
+
+
+def test_a_stray_cell_does_not_turn_shares_into_classes():
+    name = save("d.csv", {"text": TEXTS, "label": ["#DIV/0!", *noise([0, 0.25, 1], N - 1)]})
+    assert "row 2, column 'label': expected a share" in cli("init", name).err
 
 
 def test_a_file_with_no_header():

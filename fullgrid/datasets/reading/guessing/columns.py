@@ -49,9 +49,11 @@ class Column:
 
     @cached_property
     def numbers(self) -> pd.Series | None:
-        """The values, if all are numbers."""
-        parsed = pd.to_numeric(pd.Series(list(self.labels), list(self.labels), object), errors="coerce")
-        return self.values.map(label_key).map(parsed).dropna() if len(parsed) and parsed.notna().all() else None
+        """The values, if nearly all are numbers or percentages. Reading the corpus will name any that is not."""
+        keys = pd.Series(list(self.labels), list(self.labels), object)
+        parsed = pd.to_numeric(keys.map(lambda key: re.sub(" ?%$", "e-2", key)), errors="coerce")
+        numbers = self.values.map(label_key).map(parsed).dropna()
+        return numbers if len(numbers) > 0.95 * len(self.values) else None
 
     @cached_property
     def is_prose(self) -> bool:

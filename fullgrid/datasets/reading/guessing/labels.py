@@ -188,7 +188,8 @@ def _singles(columns: list[Column], per_vote: bool) -> Iterator[Reading]:
         is_metadata = c.is_called(_METADATA) and not c.is_called(_RATER)
         if is_metadata or (c.in_lists and (rank == Rank.POSSIBLE or "." in c.name)):
             rank = Rank.UNLIKELY
-        is_share = not c.in_lists and c.numbers is not None and c.numbers.between(0, 1).all() and (c.numbers % 1).any()
+        shares = c.numbers[c.numbers.between(0, 1)] if c.numbers is not None and not c.in_lists else pd.Series([0])
+        is_share = len(shares) > 0.95 * len(c.values) and (shares % 1).any()
         if is_share and not (per_vote and len(c.labels) <= 5):
             readings.append(Reading(Rank.LIKELY if c.is_called("target") else rank, {"share": c.name}, c))
         elif len(c.labels) <= min(MAX_CLASSES, c.rows / 2):
