@@ -95,7 +95,6 @@ def _page_to_write(path: Path | None) -> Path | None:
 Format = Annotated[Literal["text", "csv", "json", "markdown", "latex"], typer.Option(help="How to print tables.")]
 Folder = Annotated[str, typer.Argument(metavar="DIR", help="A results folder: a path, s3://... or gs://...")]
 Address = Annotated[str | None, typer.Option(help="A Ray cluster to work on: auto, or the head's HOST:PORT.")]
-Encoding = Annotated[str | None, typer.Option(help="The file's text encoding, if it is not UTF-8.")]
 Model = Annotated[Path, typer.Argument(help="A folder written by `fullgrid export`.")]
 Of = Annotated[str | None, typer.Option("--class", help="The class of interest.  [default: the rarest in training]")]
 Html = Annotated[

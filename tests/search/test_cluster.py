@@ -1,10 +1,13 @@
 """Several real Ray nodes on loopback, with pretend GPUs and a head that trains nothing."""
 
+import gzip
+import http.server
 import json
 import os
 import shutil
 import socket
 import sys
+import threading
 from pathlib import Path
 
 import boto3
@@ -47,15 +50,17 @@ def bucket():
 
 
 @pytest.fixture(scope="module")
-def cluster(bucket):
+def cluster(bucket, tmp_path_factory):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    with private_settings(), environment(PATH=path), pytest.MonkeyPatch.context() as patch:
+    hub_port = free_port()
+    hub = {"HF_ENDPOINT": f"http://127.0.0.1:{hub_port}", "HF_HOME": str(tmp_path_factory.mktemp("hf"))}
+    with private_settings(), environment(PATH=path, **hub), pytest.MonkeyPatch.context() as patch:
         # Jobs need the dashboard. It stays quiet here through the bootstrap file in the tests' home.
         assert (Path.home() / "ray_bootstrap_config.yaml").exists()
         patch.setattr(services, "start_api_server", START_DASHBOARD)
         head = {"num_cpus": 0, "include_dashboard": True, "dashboard_host": "127.0.0.1", "dashboard_port": free_port()}
         cluster = Cluster(initialize_head=True, head_node_args=head | {"dashboard_agent_listen_port": free_port()})
-        cluster.dashboard = f"http://127.0.0.1:{head['dashboard_port']}"
+        cluster.hub_port, cluster.dashboard = hub_port, f"http://127.0.0.1:{head['dashboard_port']}"
         cluster.add_node(num_cpus=2, num_gpus=1)
         yield cluster
         cluster.shutdown()
@@ -153,6 +158,92 @@ def test_local_models_and_embeddings_travel_with_a_job(cluster, encoders, tmp_pa
     assert jobs.get_job_status(job) == JobStatus.SUCCEEDED, jobs.get_job_logs(job)
     assert fullgrid.plan(tmp_path / "elsewhere" / "sweep.yaml", tmp_path / "out")["done"].tolist() == [1, 1]
     assert len([path for path in Path(os.environ["FULLGRID_CACHE"]).glob("local-*") if not path.suffix]) >= 2
+
+
+def test_the_address_given_wins_and_a_hub_token_reaches_workers_unseen(cluster, tmp_path, monkeypatch):
+    token, asked = "hf_" + "s3cret" * 5, []
+
+    class Hub(http.server.BaseHTTPRequestHandler):
+        """A gated model of one file."""
+
+        def do_GET(self):
+            asked.append(self.headers.get("Authorization"))
+            siblings = [{"rfilename": name} for name in ("config.json", "model.safetensors")]
+            body = json.dumps({"id": "gated/model", "siblings": siblings}).encode()
+            self.send_response(200 if asked[-1] == f"Bearer {token}" else 401)
+            for name, value in {"X-Repo-Commit": "c" * 40, "ETag": '"e"', "Content-Length": len(body)}.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(body * (self.command == "GET"))
+
+        do_HEAD = do_GET
+
+    (tmp_path / "own.py").write_text(NEEDS_A_MODEL)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", cluster.hub_port), Hub) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        nowhere = f"http://127.0.0.1:{free_port()}"
+        env = {
+            "HF_TOKEN": token,
+            "HF_HOME": str(tmp_path / "hf"),
+            "RAY_ADDRESS": nowhere,
+            "RAY_API_SERVER_ADDRESS": nowhere,
+        }
+        sweep = write_sweep(tmp_path, grid={"model": "needy"}, seeds=1)
+        options = "--address", cluster.dashboard, "--out", tmp_path / "out", "--plugin", tmp_path / "own.py"
+        submitted = finish(start("submit", sweep, *options, env=env))
+        assert submitted.code == 0, submitted.err
+        jobs, job = JobSubmissionClient(cluster.dashboard), submitted.out.strip()
+        wait_for(lambda: jobs.get_job_status(job).is_terminal())
+        hub.shutdown()
+    assert jobs.get_job_status(job) == JobStatus.SUCCEEDED, jobs.get_job_logs(job)
+    assert set(asked) == {f"Bearer {token}"}
+    assert token not in repr([submitted, jobs.get_job_info(job), jobs.get_job_logs(job)])
+    kept = [*(tmp_path / "out").rglob("*"), *Path(cluster.head_node.get_session_dir_path()).rglob("*")]
+    for path in (path for path in kept if path.is_file()):
+        assert token.encode() not in (gzip.decompress if path.suffix == ".gz" else bytes)(path.read_bytes()), path
+
+
+NEEDS_A_MODEL = """
+import fullgrid
+from fullgrid.registry import ModelSource
+
+class Even:
+    def predict(self, texts):
+        return [[0.5, 0.5]] * len(texts)
+
+@fullgrid.register_model("needy")
+def needy(data, model: ModelSource = "gated/model"):
+    return Even()
+"""
+
+
+def test_a_job_over_rays_limit_is_refused_before_it_is_sent(tmp_path):
+    assert "client_max_size=100 * 1024**2" in (Path(ray.__file__).parent / "dashboard/http_server_head.py").read_text()
+    with (tmp_path / "glove.txt").open("w") as file:
+        file.write("zebra 1 2 3\n")
+        file.truncate(100 * 2**20)
+    sweep = write_sweep(tmp_path, grid={"model": {"name": "cnn", "embeddings": "glove.txt"}})
+    assert (
+        "at most 100 MiB" in cli("submit", sweep, "--address", f"http://127.0.0.1:{free_port()}", "--out", "/out").err
+    )
+
+
+def test_check_tries_each_kind_of_node_and_the_results_address(cluster, bucket):
+    plain = cluster.add_node(num_cpus=1)
+    found = fullgrid.check(cluster.dashboard, bucket("check")).set_index("checked")
+    pretend = next(node for node in cluster.worker_nodes if node is not plain)
+    assert found["passed"].to_dict() == {
+        "0 CPUs, 0 GPUs (head)": True,
+        "1 CPUs, 0 GPUs": True,
+        "2 CPUs, 1 GPUs": False,
+        bucket("check"): True,
+    }
+    assert "Ray counts a GPU that torch cannot use" in found["problem"]["2 CPUs, 1 GPUs"]
+    assert found["gradient_gap"]["1 CPUs, 0 GPUs"] < 1e-4
+    cluster.remove_node(pretend)
+    assert cli("check", "--address", cluster.address).code == 0
+    cluster.remove_node(plain)
+    cluster.add_node(num_cpus=2, num_gpus=1)
 
 
 def test_a_cluster_with_no_gpu_node_yet_asks_for_gpus_and_waits(

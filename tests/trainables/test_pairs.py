@@ -9,11 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fullgrid import InputError
+from fullgrid.scoring.labels import SingleLabel
 from fullgrid.text import SEPARATOR
 from fullgrid.trainables.encoders.model import EncoderModel
 from fullgrid.trainables.encoders.packed import Packed
-from fullgrid.scoring.labels import SingleLabel
-from fullgrid.trainables.loop import 
 from fullgrid.trainables.network import device, on_device
 from fullgrid.trainables.neural import NeuralModel
 from fullgrid.trainables.settings import EncoderSettings

@@ -1,5 +1,6 @@
 """From the `data` block of a sweep to posts with votes."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -50,7 +51,8 @@ def read_corpus(data: Data, locate: Callable[[Path], Path] = Path) -> Corpus:
         voted, post = np.unique(votes["post"], return_inverse=True)
         cast.append(votes.assign(post=post + sum(map(len, posts))))
         posts.append(rows.set_index("post").loc[voted].assign(part=piece.part))
-    return _corpus(pd.concat(posts), pd.concat(cast), files["train"].credit)
+    corpus = _corpus(pd.concat(posts), pd.concat(cast), files["train"].credit)
+    return dataclasses.replace(corpus, sources={part: name_of(file.path) for part, file in files.items()})
 
 
 def _pieces(part: str, data: Data) -> Iterator[_Piece]:
