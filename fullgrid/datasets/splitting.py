@@ -85,12 +85,10 @@ def _apart_from_official(corpus: Corpus, parts: np.ndarray, twins: np.ndarray, g
                 f"every training post of the class {name!r} has the text or group of a post in an official part, so "
                 "none is left to learn it from. Do the parts overlap, or is data.group too coarse?"
             )
-        cause = (
-            f"only the official {listed(np.unique(parts[own]))} part has the class {name!r}, so it cannot be learnt"
-            if own.any()
-            else f"the class {name!r} has votes, but is no post's label"
+        raise InputError(
+            f"the class {name!r} has votes, but is the label of no training post. "
+            f"Merge or drop it with data.map, such as {{{name!r}: null}}"
         )
-        raise InputError(f"{cause}. Merge or drop it with data.map, such as {{{name!r}: null}}")
     return keep
 
 

@@ -95,7 +95,7 @@ def test_each_cause_of_an_impossible_split_is_named(design):
         ("'rare' is too small to split.*2 posts", pd.concat([posts, rare("p", "q")]), {}),
         ("its 6 posts are in 2 groups", pd.concat([posts, rare(*"pqrstu", g=list("xxxyyy"))]), {"group": "g"}),
         (
-            "only the official test part has the class 'rare'",
+            "labels that no training post has: rare",
             posts[:200],
             {"test": pd.concat([posts[200:], rare("p")])},
         ),

@@ -15,7 +15,7 @@ import psutil
 import pytest
 import ray
 from moto.server import ThreadedMotoServer
-from ray._private import services
+from ray._private import ray_constants, services
 from ray._private.utils import get_system_memory, get_used_memory
 from ray.autoscaler._private.util import prepare_config
 from ray.cluster_utils import Cluster
@@ -25,6 +25,7 @@ from ruamel.yaml import YAML
 import fullgrid
 import tests.plugin  # noqa: F401
 from fullgrid.search.cluster.connection import connected, private_settings
+from fullgrid.search.cluster.job_client import MAX_JOB_BYTES
 from fullgrid.search.hardware import GIB
 from fullgrid.search.worker.process import environment
 from tests.support import cli, finish, scores, stamps, start, wait_for, write_sweep
@@ -218,7 +219,7 @@ def needy(data, model: ModelSource = "gated/model"):
 
 
 def test_a_job_over_rays_limit_is_refused_before_it_is_sent(tmp_path):
-    assert "client_max_size=100 * 1024**2" in (Path(ray.__file__).parent / "dashboard/http_server_head.py").read_text()
+    assert ray_constants.DASHBOARD_CLIENT_MAX_SIZE == MAX_JOB_BYTES
     with (tmp_path / "glove.txt").open("w") as file:
         file.write("zebra 1 2 3\n")
         file.truncate(100 * 2**20)
