@@ -1,5 +1,6 @@
 # Davidson's tweets with default settings and no balancing. See docs/results.md.
 data: {preset: davidson}
+split: {validation: 0.1}
 grid:
   model:
     - linear

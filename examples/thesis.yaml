@@ -1,7 +1,7 @@
 # The whole grid of Molsby's 2020 thesis on the Gab Hate Corpus: 240 cells × 10 seeds. It needs GPUs.
 data:
   preset: ghc  # To use a copy that you already have, add `path:` beside this.
-split: {validation: 0.1, test: 0.1, seed: 0}
+split: {folds: 10, test: 0.1, seed: 0}
 grid:
   dataset: [majority, consensus, consensus_extended]
   model:

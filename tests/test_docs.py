@@ -1,5 +1,6 @@
 """The manual's examples run as they are written."""
 
+import json
 import re
 import runpy
 import shlex
@@ -9,7 +10,10 @@ import pytest
 from ruamel.yaml import YAML
 
 import fullgrid
+from fullgrid.search.planning.grid import resolve
 from fullgrid.search.planning.own_code import REGISTRIES
+from fullgrid.search.running.tuning import space_for
+from tests.doc_corpora import write_corpora
 from tests.support import cli, keyword_posts
 
 ROOT = Path(__file__).parents[1]
@@ -21,11 +25,17 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_sweep_snippets_are_valid_and_links_lead_somewhere(page):
+def test_sweep_snippets_resolve_and_links_lead_somewhere(page, tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.chdir(tmp_path)
+    write_corpora(tmp_path)
+    usual = {"data": {"path": "annotations.tsv", "text": "Text", "label": "Hate", "id": "ID"}, "grid": {"model": "cnn"}}
     for block in blocks(page, "yaml"):
-        assert fullgrid.Sweep(
-            **{"data": {"path": "posts.csv"}, "grid": {"model": "cnn"}} | YAML(typ="safe").load(block)
-        )
+        (tmp_path / "sweep.yaml").write_text(json.dumps(usual | YAML(typ="safe").load(block)))
+        sweep = fullgrid.Sweep.load("sweep.yaml")
+        plan = resolve(sweep, to_train=False)
+        assert len(plan.corpus.ids) >= 90, block
+        assert not sweep.tune or space_for(plan, plan.manifest.cells[0], sweep.tune)
     for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text())):
         assert (page.parent / target).exists(), target
         if anchor:
