@@ -28,11 +28,14 @@ class Step(BaseModel):
     options: dict[str, Any] = Field(default_factory=dict)
     code: str | None = None
     """A digest of the function's source, if it is a user's own."""
+    inputs: str | None = None
+    """A digest of what it reads of the corpus that other steps do not, such as who voted."""
 
     @property
     def key(self) -> str:
         # Unset options stay out, so that a new optional setting leaves old ids as they are.
-        return digest(self.name, {key: value for key, value in self.options.items() if value is not None}, self.code)
+        options = {key: value for key, value in self.options.items() if value is not None}
+        return digest(self.name, options, self.code, *filter(None, [self.inputs]))
 
     @property
     def words(self) -> list[str]:

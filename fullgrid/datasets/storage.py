@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fullgrid.datasets.corpus import Ballots, Corpus
+from fullgrid.errors import InputError
 from fullgrid.records import Manifest, digest
 from fullgrid.scoring.split import Split
 from fullgrid.store import Folder
@@ -70,6 +71,10 @@ def write_posts(folder: Folder, manifest: Manifest, corpus: Corpus, split: Split
 
 def stored_posts(folder: Folder, manifest: Manifest) -> tuple[Corpus, Split]:
     table, cast = read_posts(folder, manifest, text=True), folder.read_table(ballots_file(manifest))
+    if cast is None and manifest.posts != manifest.corpus:  # Format 1 kept no annotators.
+        raise InputError(
+            f"{folder.path(ballots_file(manifest))} is missing or damaged; `fullgrid run SWEEP` rewrites it"
+        )
     truth, ballots, annotators = Truth.of(table, manifest.classes), None, []
     if cast is not None:
         named = cast["annotator"].combine_chunks().dictionary_encode()

@@ -1,13 +1,14 @@
 """Dataset variants: which training posts to keep, and with what targets."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field
 
 from fullgrid.datasets.corpus import Ballots, Corpus
+from fullgrid.datasets.dawid_skene import posteriors
 from fullgrid.errors import InputError
 from fullgrid.registry import Entry, Function, Registry, options_of
 from fullgrid.scoring.labels import SingleLabel
@@ -47,38 +48,54 @@ class Votes:
 @dataclass(frozen=True)
 class Variant(Entry):
     needs_votes: bool
+    needs_annotators: bool
 
 
 VARIANTS: Registry[Variant] = Registry("dataset")
 
 
-def register_variant(name: str, *, needs_votes: bool = True) -> Callable[[Function], Function]:
+def register_variant(
+    name: str, *, needs_votes: bool = True, needs_annotators: bool = False
+) -> Callable[[Function], Function]:
     """Make `function(votes: Votes, **options)` a level of `dataset`.
 
     It returns a mask of the posts to keep with their majority labels, or a posts × classes matrix of targets, in
-    which a row of zeros leaves the post out.
+    which a row of zeros leaves the post out. With `needs_annotators` it gets `votes.ballots`, and who cast each
+    vote counts in its runs' ids.
     """
 
     def register(function: Function) -> Function:
-        VARIANTS.add(name, Variant(function, options_of(function), needs_votes))
+        VARIANTS.add(name, Variant(function, options_of(function), needs_votes, needs_annotators))
         return function
 
     return register
 
 
-def check_variant(name: str, targets: np.ndarray, votes: Votes) -> None:
+def lack_of(name: str, votes: Votes) -> str | None:
+    """What a variant needs and the corpus lacks."""
     if VARIANTS[name].needs_votes and not votes.several:
-        raise InputError(
-            f"the dataset {name!r} needs several votes per post, but this corpus has one label for each. "
+        return (
+            "several votes per post, but this corpus has one label for each. "
             "If rows are votes, name the column that says which post they are about in data.id"
         )
+    if VARIANTS[name].needs_annotators and not (votes.ballots and (votes.ballots.annotator >= 0).any()):
+        return "to know who voted; name that column in data.annotator, or a column for each in data.raters"
+    return None
+
+
+def check_variant(name: str, targets: np.ndarray, votes: Votes) -> None:
+    if lack := lack_of(name, votes):
+        raise InputError(f"the dataset {name!r} needs {lack}")
     for c in np.flatnonzero(~targets.any(axis=0)):
         raise InputError(f"the dataset {name!r} leaves no training post in the class {votes.classes[c]!r}")
 
 
 def targets_of(name: str, options: dict[str, Any], votes: Votes) -> np.ndarray:
     """A variant's targets: posts × classes, zero for the posts that it leaves out."""
-    result = np.asarray(VARIANTS[name].function(votes, **options))
+    variant = VARIANTS[name]
+    result = np.asarray(
+        variant.function(votes if variant.needs_annotators else replace(votes, ballots=None), **options)
+    )
     if result.dtype == bool and result.shape == votes.labels.shape:
         result = SingleLabel.targets(votes.labels, len(votes.classes)) * result[:, None]
     if result.shape != votes.counts.shape or not (result >= 0).all():
@@ -109,3 +126,9 @@ def agreement(votes: Votes, min: Annotated[float, Field(gt=0, le=1)] = 0.75) -> 
 @register_variant("soft")
 def soft(votes: Votes) -> np.ndarray:
     return votes.shares
+
+
+@register_variant("dawid_skene", needs_annotators=True)
+def dawid_skene(votes: Votes) -> np.ndarray:
+    assert votes.ballots
+    return posteriors(votes.ballots, votes.shares).round(4)  # Models would carry a row for each speck.

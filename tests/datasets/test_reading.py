@@ -193,7 +193,7 @@ def test_reference_counts_and_agreement(real_data, file, keys, sizes, variants, 
     assert [
         targets_of(name, {}, votes).sum(0).tolist() for name in ("majority", "consensus", "consensus_extended")
     ] == variants
-    assert agreement(posts.votes)[1:] == pytest.approx(kappas, abs=5e-5)
+    assert agreement(posts.votes)[1:3] == pytest.approx(kappas, abs=5e-5)
 
 
 @pytest.mark.parametrize(

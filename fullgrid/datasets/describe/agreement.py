@@ -9,6 +9,7 @@ class Agreement(NamedTuple):
     observed: float
     fleiss_kappa: float
     pabak: float
+    krippendorff_alpha: float
 
 
 def agreement(votes: np.ndarray) -> Agreement | None:
@@ -17,8 +18,10 @@ def agreement(votes: np.ndarray) -> Agreement | None:
     if not len(votes):
         return None
     n, k = votes.sum(axis=1), votes.shape[1]
-    observed = float(((votes * (votes - 1)).sum(axis=1) / (n * (n - 1))).mean())
-    chance = float(((votes.sum(axis=0) / votes.sum()) ** 2).sum())
-    return Agreement(
-        observed, (observed - chance) / (1 - chance) if chance < 1 else np.nan, (k * observed - 1) / (k - 1)
-    )
+    alike = (votes * (votes - 1)).sum(axis=1) / (n * (n - 1))
+    observed, chance = float(alike.mean()), float(((votes.sum(axis=0) / n.sum()) ** 2).sum())
+    if chance == 1:
+        return Agreement(observed, np.nan, 1.0, np.nan)
+    # Krippendorff weights posts by their votes, and draws chance pairs without replacement.
+    alpha = 1 - np.average(1 - alike, weights=n) / ((1 - chance) * n.sum() / (n.sum() - 1))
+    return Agreement(observed, (observed - chance) / (1 - chance), (k * observed - 1) / (k - 1), float(alpha))

@@ -10,8 +10,9 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfVectorizer
 
 from fullgrid.datasets.corpus import Corpus
 from fullgrid.datasets.describe.agreement import agreement
+from fullgrid.datasets.describe.annotators import annotator_report
 from fullgrid.datasets.describe.lexical import hdd, maas, mtld, unique_top
-from fullgrid.datasets.variants import VARIANTS, Votes, targets_of
+from fullgrid.datasets.variants import Votes, lack_of, targets_of
 from fullgrid.records import Step
 from fullgrid.report import Marks, Report
 from fullgrid.text import words as words_of
@@ -29,7 +30,7 @@ def vote_tables(posts: Corpus, variants: dict[str, Step]) -> dict[str, pd.DataFr
     labels, agreed = posts.majority, agreement(posts.votes)
     votes, rows = Votes.of(posts), []
     for name, step in variants.items():
-        if votes.several or not VARIANTS[step.name].needs_votes:
+        if not lack_of(step.name, votes):
             sizes = targets_of(step.name, step.options, votes).sum(axis=0, dtype=np.float64)
             row = {"dataset": name, "posts": round(sizes.sum())}
             for c, size in zip(posts.classes, sizes, strict=True):
@@ -47,9 +48,7 @@ def vote_tables(posts: Corpus, variants: dict[str, Step]) -> dict[str, pd.DataFr
             {"votes": per_post[0], "posts": per_post[1]}, "Posts by their number of votes."
         )
     if posts.annotators:
-        cast = np.bincount(posts.ballots.annotator + 1, posts.ballots.count)[1:].astype(int)
-        rows = [{"annotator": posts.annotators[i], "votes": cast[i]} for i in np.argsort(-cast, kind="stable")]
-        tables["annotators"] = _frame(rows, "Votes by annotator.")
+        tables["annotators"] = annotator_report(posts).frame()
     return tables
 
 

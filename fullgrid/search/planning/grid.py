@@ -12,7 +12,8 @@ from fullgrid.datasets.corpus import Corpus
 from fullgrid.datasets.further_tests import with_tests
 from fullgrid.datasets.reading.posts import read_corpus
 from fullgrid.datasets.splitting import split_corpus
-from fullgrid.datasets.storage import corpus_key, posts_key, truth_of
+from fullgrid.datasets.storage import annotators_key, corpus_key, posts_key, truth_of
+from fullgrid.datasets.variants import VARIANTS
 from fullgrid.errors import InputError, about
 from fullgrid.records import FORMAT, Cell, Manifest, Recipe
 from fullgrid.registry import load_plugins
@@ -81,6 +82,8 @@ def resolve(
     design = sweep.split.design(VALIDATION in corpora.own.parts, previous.design if previous else None)
     own, split = split_corpus(corpora.own, design)
     key = corpus_key(own, split)
+    for step in datasets.values():
+        step.inputs = annotators_key(own) if VARIANTS[step.name].needs_annotators else None
     corpus, split, tests = with_tests(own, split, corpora.tests)
     with about("metric"):
         metric = metric_named(sweep.metric, truth_of(corpus, split).scheme)
