@@ -22,6 +22,8 @@ class Marks:
     """Levels. One that all rows share is told in the caption instead."""
     ranking: str | None = None
     """If the table is a ranking, its metric. People are shown a digest of its columns."""
+    sets: tuple[str, ...] = ()
+    """The means on other sets, which a ranking shows beside its own."""
     by: str | None = None
     """The column by which the rows are grouped."""
 

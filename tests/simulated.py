@@ -8,70 +8,75 @@ import pyarrow as pa
 import fullgrid
 from fullgrid.datasets.corpus import Ballots, Corpus
 from fullgrid.datasets.storage import corpus_key, truth_of, write_posts
-from fullgrid.records import Cell, Design, Manifest, Recipe, Run, Step
+from fullgrid.records import Cell, Design, FurtherTest, Manifest, Recipe, Run, Step, digest
 from fullgrid.scoring.metrics import score
 from fullgrid.scoring.split import Split
 from fullgrid.store import Store
 
 
-def simulate(out, factors, skill, seeds=5, posts=400, classes=("no", "yes"), race=False, seed_noise=0.05):
+def simulate(
+    out, factors, skill, seeds=5, posts=400, classes=("no", "yes"), seed_noise=0.05, jitter=0.3, folds=0, **more
+):
     """A results folder whose runs separate the classes by `skill(levels, seed)`.
 
-    A skill of None leaves the run out, "fail" stores it as failed, and 0 makes it collapse.
+    A skill of None leaves the run out, "fail" stores it as failed, and 0 makes it collapse. A function instead gives
+    the predicted classes from the labels of all posts. `posts` is the size of each of three parts; with `folds`, the
+    first two are pooled. `more` takes `labels` for a part, `thread` for the posts in a group, `tests` as labels by
+    name, and the manifest's `race` and `metric`.
     """
-    rng, classes = np.random.default_rng(0), list(classes)
-    labels = np.tile(np.resize([0, 0, *range(len(classes))], posts), 3)
-    ids, parts = (
-        np.arange(3 * posts).astype(str).astype(object),
-        np.repeat(np.array(["train", "validation", "test"], object), posts),
-    )
-    ballots, none = Ballots.anonymous(np.eye(len(classes), dtype=int)[labels]), np.full(len(ids), -1)
-    corpus = Corpus(classes, ids, "secret words " + ids, ballots, [], np.full(len(ids), "", object), parts, none)
-    split = Split(parts, none, labels < 0, np.arange(len(ids)))
+    rng, classes, tests = np.random.default_rng(0), list(classes), more.pop("tests", {})
+    own = more.pop("labels", np.resize([0, 0, *range(len(classes))], posts))
+    corpus, split = _posts(classes, own, folds, more.pop("thread", 1), {})
+    key, (corpus, split) = corpus_key(corpus, split), _posts(classes, own, folds, (split.units == 0).sum(), tests)
     factors = {"dataset": ["majority"], "model": ["m"], "augmentation": ["none"], "balancing": ["none"]} | factors
-    key, sets, known = corpus_key(corpus, split), split.sets(None), truth_of(corpus, split)
     cells = [_cell(dict(zip(factors, point, strict=True)), key) for point in itertools.product(*factors.values())]
-    store, truth = Store(out), labels[posts:]
-    held_out = pa.table({"part": parts[posts:], "id": ids[posts:], "label": np.array(classes)[truth]})
-    keys = {"classes": classes, "factors": factors, "cells": cells, "seeds": seeds, "race": race, "credit": "Simulated"}
-    manifest = Manifest(corpus=key, posts=key, design=Design(validation=1 / 3), metric="macro_f1", **keys)
+    further = {name: FurtherTest(key=digest(x), size=len(x), repeats=2) for name, x in tests.items()}
+    keys = {"classes": classes, "factors": factors, "cells": cells, "seeds": seeds, "credit": "Simulated"}
+    design = Design(folds=folds) if folds else Design(validation=1 / 3)
+    manifest = Manifest(
+        corpus=key, posts=digest(key, tests), design=design, tests=further, **{"metric": "macro_f1"} | keys | more
+    )
+    store, truth, labels = Store(out), truth_of(corpus, split), corpus.labels
     write_posts(store.folder, manifest, corpus, split)
     store.write_manifest(manifest)
-    difficulty = rng.normal(size=(len(truth), len(classes)))
+    store.refresh()
+    scored = rng.normal(size=(len(labels) - len(own), len(classes)))
+    difficulty = np.vstack([np.random.default_rng(1).normal(size=(len(own), len(classes))), scored])
     for cell, seed in itertools.product(cells, range(seeds)):
-        level = skill(cell.levels[0], seed)
-        run = Run(
-            run_id=cell.run_id(seed),
-            cell=cell.id,
-            seed=seed,
-            recipe=cell.recipe,
-            status="done",
-            work=1,
-            seconds=1 + len(cell.level("model")) * rng.random(),
-        )
+        level, sets = skill(cell.levels[0], seed), split.sets(split.fold(seed))
+        rows, parts = np.concatenate(list(sets.values())), np.repeat(list(sets), [len(x) for x in sets.values()])
+        held_out = pa.table({"part": parts, "id": corpus.ids[rows], "label": np.array(classes)[labels[rows]]})
+        fields = {"cell": cell.id, "seed": seed, "fold": split.fold(seed), "recipe": cell.recipe, "tests": further}
+        seconds = 1 + len(cell.level("model")) * rng.random()
+        run = Run(run_id=cell.run_id(seed), status="done", work=1, seconds=seconds, **fields)
         if level == "fail":
-            store.add(
-                run.model_copy(update={"status": "failed", "error": "ValueError: secret words"}),
-                held_out,
-                classes,
-                None,
-            )
+            failed = run.model_copy(update={"status": "failed", "error": "ValueError: secret words"})
+            store.add(failed, held_out, classes, None)
         elif level is not None:
-            logits = (
-                (level + seed_noise * rng.normal()) * np.eye(len(classes))[truth]
-                + difficulty
-                + 0.3 * rng.normal(size=difficulty.shape)
-            )
-            logits[:, 0] += 20 * (level == 0)
+            if callable(level):
+                logits = 3 * np.eye(len(classes))[level(labels)[rows]]
+            else:
+                logits = (level + seed_noise * rng.normal()) * truth.votes[rows] + difficulty[rows]
+                logits += jitter * rng.normal(size=logits.shape)
+                logits[:, 0] += 20 * (level == 0)
             said = (np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True)).astype(np.float32)
-            run.metrics = {part: score(known.answers(rows, said[rows - posts])) for part, rows in sets.items()}
-            run.collapsed, run.curve = (
-                level == 0,
-                (0.3 + 0.4 * np.exp(-np.arange(40) / 9) + 0.01 * rng.normal(size=40)).round(4).tolist(),
-            )
+            run.metrics = {name: score(truth.answers(members, said[parts == name])) for name, members in sets.items()}
+            run.collapsed = level == 0
+            run.curve = (0.3 + 0.4 * np.exp(-np.arange(40) / 9) + 0.01 * rng.normal(size=40)).round(4).tolist()
             store.add(run, held_out, classes, said)
     store.summarise()
     return fullgrid.load(out)
+
+
+def _posts(classes, own, folds, thread, tests):
+    labels = np.concatenate([own, own, own, *tests.values()]).astype(int)
+    names = np.array(["train", "train" if folds else "validation", "test", *tests], object)
+    parts, places = np.repeat(names, [len(own)] * 3 + [len(x) for x in tests.values()]), np.arange(len(labels))
+    ids, none = places.astype(str).astype(object), np.full(len(labels), -1)
+    ballots = Ballots.anonymous(np.eye(len(classes), dtype=int)[labels])
+    corpus = Corpus(classes, ids, "secret words " + ids, ballots, [], np.full(len(ids), "", object), parts, none)
+    fold = np.where(parts == "train", places * folds // (2 * len(own)), -1) if folds else none
+    return corpus, Split(parts, fold, labels < 0, places // thread)
 
 
 def _cell(levels, corpus):

@@ -6,7 +6,7 @@ from scipy import special
 from sklearn import metrics as sk
 
 from fullgrid.scoring.labels import SingleLabel
-from fullgrid.scoring.metrics import METRICS, Answers, score
+from fullgrid.scoring.metrics import METRICS, Answers, Weights, score
 
 
 def answers(labels, said, classes, votes=None):
@@ -66,13 +66,14 @@ def test_a_class_that_a_set_lacks_has_no_score_and_no_weight_in_a_mean():
     assert alone["accuracy"] == 0.5
 
 
-@pytest.mark.parametrize("name", [name for name, metric in METRICS.items() if metric.of_answers and name != "ece"])
+@pytest.mark.parametrize("name", [name for name in METRICS if name != "ece"])
 def test_weighting_a_post_equals_repeating_it(name):
     rng = np.random.default_rng(0)
     labels, said = rng.integers(3, size=60), rng.dirichlet([1, 1, 1], 60).round(1)
-    weights = rng.integers(3, size=(60, 4))
-    repeated = [score(answers(labels.repeat(w), said.repeat(w, axis=0), "012"))[name] for w in weights.T]
-    assert METRICS[name].of_answers(answers(labels, said, "012"), weights.astype(float)) == pytest.approx(repeated)
+    weights, blocks = rng.integers(3, size=60), rng.integers(4, size=60)
+    versions = [np.where(blocks == block, 0, weights) for block in range(4)]
+    repeated = [score(answers(labels.repeat(w), said.repeat(w, axis=0), "012"))[name] for w in versions]
+    assert METRICS[name].weighted(answers(labels, said, "012"), Weights(weights, blocks, 4)) == pytest.approx(repeated)
 
 
 @pytest.mark.parametrize("name", METRICS)

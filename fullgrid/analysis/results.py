@@ -1,5 +1,6 @@
 """A results folder, and the questions that it answers."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from fullgrid.analysis.reports.comparison import CellName, compare
+from fullgrid.analysis.reports.corpora import across_corpora
 from fullgrid.analysis.reports.effects import effects
 from fullgrid.analysis.reports.greedy import greedy
 from fullgrid.analysis.reports.ranking import ranking
@@ -42,7 +44,11 @@ class Results:
         return runs_frame(self.snapshot)
 
     def predictions(self, run_id: str) -> pd.DataFrame:
-        return self.snapshot.store.predictions(run_id).drop_columns("run_id").to_pandas()
+        """What a run said of each post that it was scored on, in the sets that the sweep has now."""
+        frame = self.snapshot.store.predictions(run_id).drop_columns("run_id").to_pandas()
+        now, then = self.snapshot.manifest.tests, self.snapshot.store.runs[run_id].run.tests
+        stale = [name for name, test in then.items() if name not in now or now[name].key != test.key]
+        return frame[~frame["part"].isin(stale)].reset_index(drop=True)
 
     def status(self) -> pd.DataFrame:
         """Runs done, failed and missing for each model, and the time left."""
@@ -62,9 +68,14 @@ class Results:
         return self._credited(ranking(self.snapshot, metric, on, where, top, alpha, correction, by))
 
     def compare(
-        self, a: CellName, b: CellName, metric: str | None = None, on: str = "validation", alpha: float = 0.05
+        self,
+        a: CellName | float,
+        b: CellName | float,
+        metric: str | None = None,
+        on: str = "validation",
+        alpha: float = 0.05,
     ) -> pd.DataFrame:
-        """Is `a` better than `b`? Each is a rank, a cell's levels, or a published {"mean", "std", "n"}."""
+        """Is `a` better than `b`? Each is a rank, a cell's levels, a published {"mean", "std", "n"} or one score."""
         return self._credited(compare(self.snapshot, a, b, metric, on, alpha))
 
     def effects(
@@ -108,3 +119,18 @@ def load(folder: str | Path) -> Results:
     if store.damaged:
         say(f"Left out damaged files, whose runs the next `run` trains again: {listed(store.damaged, 5, 1000)}")
     return Results(Snapshot(store, manifest))
+
+
+def side_by_side(
+    folders: Sequence[str | Path | Results],
+    metric: str | None = None,
+    on: str = "validation",
+    where: Where = None,
+    top: int | None = None,
+) -> pd.DataFrame:
+    """The cells that sweeps of several corpora share: a column of means for each folder, and their mean rank."""
+    each = [folders] if isinstance(folders, str | Path | Results) else folders
+    snapshots = [(folder if isinstance(folder, Results) else load(folder)).snapshot for folder in each]
+    report = across_corpora(snapshots, metric, on, where, top)
+    credits = "; ".join(dict.fromkeys(filter(None, (snapshot.manifest.credit for snapshot in snapshots))))
+    return replace(report, caption=report.caption + f" Data: {credits}." * bool(credits)).frame()

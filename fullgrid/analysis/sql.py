@@ -11,6 +11,7 @@ from fullgrid.analysis.reports.ranking import ranking
 from fullgrid.analysis.reports.runs import runs_frame
 from fullgrid.errors import InputError
 from fullgrid.report import Report
+from fullgrid.scoring.split import TEST, VALIDATION
 from fullgrid.store.runs import run_file
 from fullgrid.store.snapshot import Snapshot
 
@@ -29,14 +30,18 @@ def _predictions(snapshot: Snapshot) -> ds.Dataset:
     folder, manifest = snapshot.store.folder, snapshot.manifest
     texts = [(name, pa.string()) for name in ("run_id", "part", "id", "label", "predicted")]
     schema = pa.schema([*texts, *((f"p_{name}", pa.float32()) for name in manifest.classes)])
-    ids = [each.run.run_id for cell in manifest.cells for each in snapshot.done(cell)]
+    ids = {on: [each.run.run_id for cell in manifest.cells for each in snapshot.done(cell, on)] for on in snapshot.sets}
+    # A run's file may hold further tests that have since changed, or left the sweep.
+    current = ds.field("part").isin([VALIDATION, TEST])
+    for name in manifest.tests:
+        current |= (ds.field("part") == name) & ds.field("run_id").isin(pa.array(ids[name], pa.string()))
     return ds.FileSystemDataset.from_paths(
-        [folder.path(run_file(run_id)) for run_id in ids],
+        [folder.path(run_file(run_id)) for run_id in ids[VALIDATION]],
         schema,
         ds.ParquetFileFormat(),
         folder.filesystem,
-        partitions=[ds.field("run_id") == run_id for run_id in ids],  # A query on one run opens one file.
-    )
+        partitions=[ds.field("run_id") == run_id for run_id in ids[VALIDATION]],  # A query on one run opens one file.
+    ).filter(current)
 
 
 def _cells(snapshot: Snapshot) -> pd.DataFrame:

@@ -7,9 +7,10 @@ import typer
 
 import fullgrid
 from fullgrid.cli.common import Folder, Format, Html, app, save_page, show
+from fullgrid.errors import InputError
 
 Metric = Annotated[str | None, typer.Option(help="Such as macro_f1, mcc or f1_<class>.  [default: the sweep's]")]
-On = Annotated[Literal["validation", "test"], typer.Option(help="Which held-out posts to score on.")]
+On = Annotated[str, typer.Option(metavar="SET", help="Score on validation, test, or one of the sweep's `tests`.")]
 Where = Annotated[list[str] | None, typer.Option(metavar="F=L", help="Keep only this level of a factor. May repeat.")]
 Alpha = Annotated[float, typer.Option(help="The significance level.")]
 
@@ -22,7 +23,7 @@ def status(folder: Folder, format: Format = "text") -> None:
 
 @app.command()
 def table(
-    folder: Folder,
+    folders: Annotated[list[str], typer.Argument(metavar="DIR...", help="A results folder, or one for each corpus.")],
     metric: Metric = None,
     on: On = "validation",
     where: Where = None,
@@ -32,21 +33,28 @@ def table(
     by: Annotated[str | None, typer.Option(metavar="FACTOR", help="Group the rows by a factor.")] = None,
     format: Format = "text",
 ) -> None:
-    """Rank the cells, testing each against the leader."""
-    show(fullgrid.load(folder).table(metric, on, where, top, alpha, correction, by), format)
+    """Rank the cells, testing each against the best."""
+    if len(folders) == 1:
+        show(fullgrid.load(folders[0]).table(metric, on, where, top, alpha, correction, by), format)
+    elif (by, alpha, correction) != (None, 0.05, "holm"):
+        raise InputError("--by, --alpha and --correction are for one folder; several are set side by side")
+    else:
+        from fullgrid.analysis.results import side_by_side
+
+        show(side_by_side(folders, metric, on, where, top), format)
 
 
 @app.command()
 def compare(
     folder: Folder,
     a: Annotated[str, typer.Argument(help="A rank, or levels such as model=cnn,balancing=weights.")],
-    b: Annotated[str, typer.Argument(help="The same, or a published result such as mean=73.1,std=0.5,n=10.")],
+    b: Annotated[str, typer.Argument(help="The same, or a published 73.1 or mean=73.1,std=0.5,n=10.")],
     metric: Metric = None,
     on: On = "validation",
     alpha: Alpha = 0.05,
     format: Format = "text",
 ) -> None:
-    """Test whether A is better than B. Gives Welch's test, the effect size and a bootstrap."""
+    """Test whether A is better than B. Gives a paired test, Welch's, and the effect size."""
     show(fullgrid.load(folder).compare(a, b, metric, on, alpha), format)
 
 

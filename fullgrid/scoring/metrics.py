@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from fullgrid.errors import unknown
 from fullgrid.scoring.labels import SingleLabel
@@ -26,6 +25,28 @@ def count(labels: np.ndarray, predicted: np.ndarray, n_classes: int) -> Counts:
     return Counts(*(np.bincount(x, minlength=n_classes) for x in (labels[labels == predicted], predicted, labels)))
 
 
+class Weights(NamedTuple):
+    """How much each post counts, in one or more versions of a set. A metric gives a value for each version."""
+
+    posts: np.ndarray | float = 1.0
+    blocks: np.ndarray | None = None
+    """If given, version b leaves out the posts of block b, which shows what they do to a score."""
+    versions: int = 1
+
+    def sums(self, bins: np.ndarray, size: int, values: np.ndarray | float = 1.0) -> np.ndarray:
+        """Bins × versions: the weighted sum of the values of the posts in each bin."""
+        weighted = np.full(len(bins), values * self.posts, float)
+        if self.blocks is None:
+            return np.bincount(bins, weighted, size)[:, None]
+        places = bins.astype(np.intp) * self.versions + self.blocks
+        own = np.bincount(places, weighted, size * self.versions).reshape(size, self.versions)
+        return own.sum(axis=1, keepdims=True) - own
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        together = np.zeros(len(values), np.intp)
+        return self.sums(together, 1, values)[0] / self.sums(together, 1)[0]
+
+
 @dataclass(frozen=True)
 class Answers:
     """What a model said about a set of posts, beside what their annotators said."""
@@ -34,10 +55,12 @@ class Answers:
     labels: np.ndarray
     votes: np.ndarray
     probabilities: np.ndarray
+    decided: np.ndarray | None = None
+    """The predicted classes, where they are known already."""
 
     @cached_property
     def predicted(self) -> np.ndarray:
-        return self.scheme.decide(self.probabilities)
+        return self.scheme.decide(self.probabilities) if self.decided is None else self.decided
 
     @cached_property
     def counts(self) -> Counts:
@@ -50,16 +73,17 @@ class Answers:
 
 @dataclass(frozen=True)
 class Metric:
-    """It has one of the two functions. Those of counts need no probabilities, and take many runs at once."""
+    """It has one of the two functions. Those of counts need neither probabilities nor votes."""
 
     of_counts: Callable[[Counts], np.ndarray] | None = None
-    of_answers: Callable[[Answers, np.ndarray], np.ndarray] | None = None
-    """Also takes posts × resamples weights, and gives a value for each resample."""
+    of_answers: Callable[[Answers, Weights], np.ndarray] | None = None
     lower_is_better: bool = False
     percent: bool = True
     """Whether people read it × 100."""
     numeric: bool = False
     """Whether it needs classes that are numbers."""
+    needs_every_class: bool = True
+    """Whether it measures something else on posts that lack a class. A plain mean over posts does not."""
 
     @property
     def sign(self) -> int:
@@ -69,9 +93,17 @@ class Metric:
         if not len(answers.labels):
             return np.nan
         if self.of_answers:
-            return float(self.of_answers(answers, np.ones((len(answers.labels), 1)))[0])
+            return float(self.of_answers(answers, Weights())[0])
         assert self.of_counts
         return float(self.of_counts(answers.counts))
+
+    def weighted(self, answers: Answers, weights: Weights) -> np.ndarray:
+        if self.of_answers:
+            return self.of_answers(answers, weights)
+        assert self.of_counts
+        labels, predicted, size = answers.labels, answers.predicted, len(answers.scheme.classes)
+        correct = weights.sums(labels, size, labels == predicted)
+        return self.of_counts(Counts(correct, weights.sums(predicted, size), weights.sums(labels, size)))
 
 
 def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
@@ -108,30 +140,23 @@ def _mcc(counts: Counts) -> np.ndarray:
     return _if_two_classes(_ratio(correct.sum(0) * total - (predicted * actual).sum(0), np.sqrt(spread)), counts)
 
 
-def _binned(bins: np.ndarray, size: int, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Bins × resamples: the weighted sum of the values in each."""
-    if weights.shape[1] == 1:
-        return np.bincount(bins, values * weights[:, 0], size)[:, None]
-    return sparse.csr_array((values.astype(weights.dtype), (bins, np.arange(len(bins)))), (size, len(bins))) @ weights
-
-
 def _ranked(area: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]) -> Metric:
     """With two classes the rarer one in training is positive; with more, the mean of each against the rest."""
 
-    def one_against_rest(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def one_against_rest(positive: np.ndarray, scores: np.ndarray, weights: Weights) -> np.ndarray:
         # Only the positives' scores matter as thresholds, so posts fall into three bins per threshold:
         # negatives just above it, negatives tied with it, and positives.
         thresholds = np.unique(-scores[positive])
         place = np.searchsorted(thresholds, -scores)
         tied = thresholds[np.minimum(place, len(thresholds) - 1)] == -scores
-        binned = _binned(3 * place + tied + positive, 3 * len(thresholds) + 3, np.ones(len(scores)), weights)
-        above, level, hits = (binned[kind::3].astype(np.float64) for kind in range(3))
+        binned = weights.sums(3 * place + tied + positive, 3 * len(thresholds) + 3)
+        above, level, hits = (binned[kind::3] for kind in range(3))
         return area(hits, level, (above + level).cumsum(0))
 
-    def mean(answers: Answers, weights: np.ndarray) -> np.ndarray:
+    def mean(answers: Answers, weights: Weights) -> np.ndarray:
         present = np.flatnonzero(answers.counts.actual).tolist()
         if len(present) < 2:
-            return np.full(weights.shape[1], np.nan)
+            return np.full(weights.versions, np.nan)
         positives = [answers.scheme.rarest] if len(answers.scheme.classes) == 2 else present
         areas = [one_against_rest(answers.labels == c, answers.probabilities[:, c], weights) for c in positives]
         return np.mean(areas, axis=0)
@@ -148,12 +173,8 @@ def _roc_auc(hits: np.ndarray, tied: np.ndarray, false_alarms: np.ndarray) -> np
     return _ratio((hits * (false_alarms[-1] - false_alarms + tied / 2)).sum(0), hits.sum(0) * false_alarms[-1])
 
 
-def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return values.astype(weights.dtype) @ weights / weights.sum(0)
-
-
 def _loss(per_post: Callable[[Answers], np.ndarray], numeric: bool = False) -> Metric:
-    return Metric(None, lambda answers, weights: _mean(per_post(answers), weights), True, False, numeric)
+    return Metric(None, lambda answers, weights: weights.mean(per_post(answers)), True, False, numeric, False)
 
 
 def _numbers(answers: Answers) -> tuple[np.ndarray, np.ndarray]:
@@ -161,20 +182,20 @@ def _numbers(answers: Answers) -> tuple[np.ndarray, np.ndarray]:
     return values[answers.labels], values[answers.predicted]
 
 
-def _qwk(answers: Answers, weights: np.ndarray) -> np.ndarray:
+def _qwk(answers: Answers, weights: Weights) -> np.ndarray:
     """As in scikit-learn, the distance between two classes is that of their places in numeric order."""
     places = np.asarray(answers.scheme.values).argsort().argsort()
     truth, said = places[answers.labels], places[answers.predicted]
-    by_chance = _mean(truth**2 + said**2, weights) - 2 * _mean(truth, weights) * _mean(said, weights)
-    return np.where(by_chance > 1e-9, 1 - _ratio(_mean((truth - said) ** 2, weights), by_chance), np.nan)
+    by_chance = weights.mean(truth**2 + said**2) - 2 * weights.mean(truth) * weights.mean(said)
+    return np.where(by_chance > 1e-9, 1 - _ratio(weights.mean((truth - said) ** 2), by_chance), np.nan)
 
 
-def _ece(answers: Answers, weights: np.ndarray) -> np.ndarray:
+def _ece(answers: Answers, weights: Weights) -> np.ndarray:
     """Bins of equally many posts by their top probability. Posts with the same probability share a bin."""
     top = answers.probabilities[np.arange(len(answers.labels)), answers.predicted]
     bins = np.searchsorted(np.sort(top)[np.arange(ECE_BINS) * len(top) // ECE_BINS], top, side="right") - 1
-    gaps = _binned(bins, ECE_BINS, top - (answers.predicted == answers.labels), weights)
-    return np.abs(gaps).sum(0) / weights.sum(0)
+    gaps = weights.sums(bins, ECE_BINS, top - (answers.predicted == answers.labels))
+    return np.abs(gaps).sum(0) / weights.sums(bins, ECE_BINS).sum(0)
 
 
 PER_CLASS: dict[str, Callable[[Counts], np.ndarray]] = {
@@ -183,10 +204,10 @@ PER_CLASS: dict[str, Callable[[Counts], np.ndarray]] = {
     "f1": lambda counts: _ratio(2 * counts.correct, counts.predicted + counts.actual),
 }
 METRICS: dict[str, Metric] = {
-    "accuracy": Metric(_accuracy),
+    "accuracy": Metric(_accuracy, needs_every_class=False),
     "macro_f1": _macro("f1"),
     "weighted_f1": Metric(lambda counts: (PER_CLASS["f1"](counts) * counts.actual).sum(0) / counts.actual.sum(0)),
-    "micro_f1": Metric(_accuracy),  # With one label a post, the two are the same.
+    "micro_f1": Metric(_accuracy, needs_every_class=False),  # With one label a post, the two are the same.
     "mcc": Metric(_mcc),
     "macro_precision": _macro("precision"),
     "macro_recall": _macro("recall"),
@@ -194,7 +215,7 @@ METRICS: dict[str, Metric] = {
     "roc_auc": _ranked(_roc_auc),
     "cross_entropy": _loss(lambda a: -np.einsum("pc,pc->p", a.shares, np.log(np.maximum(a.probabilities, 1e-12)))),
     "brier": _loss(lambda answers: np.square(answers.probabilities - answers.shares).sum(axis=1)),
-    "ece": Metric(of_answers=_ece, lower_is_better=True, percent=False),
+    "ece": Metric(of_answers=_ece, lower_is_better=True, percent=False, needs_every_class=False),
     "mae": _loss(lambda answers: np.abs(np.subtract(*_numbers(answers))), numeric=True),
     "qwk": Metric(of_answers=_qwk, numeric=True),
 }

@@ -33,7 +33,7 @@ class Welch(NamedTuple):
 def welch(a: Sample, b: Sample, prior_df: float = 0) -> Welch:
     """Welch's one-tailed test. Null hypothesis: a's true mean is no higher than b's.
 
-    Two constant cells get p = 0 if a is higher, else 1. With fewer than two seeds, all is NaN. `prior_df` adds to
+    p is NaN for two constant cells, and for one with fewer than two seeds. `prior_df` adds to
     the degrees of freedom of each variance, for variances that were shrunk towards a prior.
     """
     mean_a, std_a, n_a, mean_b, std_b, n_b = (np.asarray(value, float) for value in (*a, *b))
@@ -41,7 +41,7 @@ def welch(a: Sample, b: Sample, prior_df: float = 0) -> Welch:
         error_a, error_b, gap = std_a**2 / n_a, std_b**2 / n_b, mean_a - mean_b
         t = gap / np.sqrt(error_a + error_b)
         df = (error_a + error_b) ** 2 / (error_a**2 / (n_a - 1 + prior_df) + error_b**2 / (n_b - 1 + prior_df))
-    return Welch(t, df, np.where(error_a + error_b == 0, gap <= 1e-12, special.stdtr(df, -t)))
+    return Welch(t, df, special.stdtr(df, -t))
 
 
 def holm(p: np.ndarray) -> np.ndarray:

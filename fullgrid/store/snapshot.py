@@ -1,23 +1,28 @@
 """The runs that count for a sweep, at one moment."""
 
+import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
 from fullgrid.errors import InputError, listed, unknown
 from fullgrid.records import Cell, Manifest
-from fullgrid.scoring.metrics import Answers, Metric, metric_named, metrics_of, score
+from fullgrid.scoring.metrics import Answers, Metric, Weights, metric_named, metrics_of, score
 from fullgrid.scoring.split import TEST, VALIDATION
 from fullgrid.store.posts import Truth, read_posts
-from fullgrid.store.race import Race, race
+from fullgrid.store.race import Race, race_on_folds, race_on_one_part
 from fullgrid.store.runs import Store, Stored
 
 Where = Mapping[str, Any] | str | Sequence[str] | None
 _NEXT_FACTOR = re.compile(r",\s*(?=\w+=)(?![^()]*\))")
+_POOLED: WeakKeyDictionary[Store, dict[tuple[object, ...], float]] = WeakKeyDictionary()
+"""Scores of pooled runs. They outlive a snapshot, since a sweep makes a new one after every run."""
 
 
 class Snapshot:
@@ -29,8 +34,9 @@ class Snapshot:
         for each in sorted(store.runs.values(), key=lambda each: each.run.seed):
             if each.run.cell in self.stored and each.run.seed < manifest.seeds:
                 self.stored[each.run.cell].append(each)
-        self.resampled: dict[tuple[str, int, str, str], np.ndarray] = {}
-        """Bootstrap results by cell, number of runs, metric and part."""
+        self.derived: dict[tuple[str, str], Any] = {}
+        """What the analysis has worked out, by metric and set."""
+        self._rows: dict[tuple[str, int | None, bool], np.ndarray] = {}
 
     @cached_property
     def grid(self) -> list[Cell]:
@@ -39,17 +45,30 @@ class Snapshot:
 
     @cached_property
     def race(self) -> Race:
-        shape, sign = (len(self.grid), self.manifest.seeds), self.metrics[self.manifest.metric].sign
-        scores, failed = np.full(shape, np.nan), np.zeros(shape, bool)
-        for row, cell in enumerate(self.grid):
-            for each in self.stored[cell.id]:
-                if each.run.status == "done":
-                    scores[row, each.run.seed] = sign * self.score(cell, each, self.manifest.metric, VALIDATION)
-                else:
-                    failed[row, each.run.seed] = True
-        if self.manifest.race and np.isnan(scores).any():
-            return race(scores, failed)
-        return Race(np.zeros(len(scores), int), self.manifest.seeds)
+        shape, metric = (len(self.grid), self.manifest.seeds), self.manifest.metric
+        finished = [[each for each in self.stored[cell.id] if each.run.status == "done"] for cell in self.grid]
+        if not self.manifest.race or all(len(runs) == self.manifest.seeds for runs in finished):
+            return Race(np.zeros(len(self.grid), int), self.manifest.seeds)
+        scores, stored = np.full(shape, np.nan), np.zeros(shape, bool)
+        for row, (cell, runs) in enumerate(zip(self.grid, finished, strict=True)):
+            stored[row, [each.run.seed for each in self.stored[cell.id]]] = True
+            scores[row, [each.run.seed for each in runs]] = self._steps(cell, runs, metric)
+        scores, unusable = self.metrics[metric].sign * scores, stored & np.isnan(scores)
+        if not self.truth.split.n_folds:
+            return race_on_one_part(scores, unusable)
+        return race_on_folds(scores, unusable, self._half_of_each_class() if self.pooled(metric, VALIDATION) else 0)
+
+    def _steps(self, cell: Cell, runs: list[Stored], metric: str) -> Sequence[float]:
+        """A value for each run, such that the mean of the first n is the cell's score after n seeds."""
+        if not self.pooled(metric, VALIDATION):
+            return [self.score(cell, each, metric, VALIDATION) for each in runs]
+        sofar = np.nan_to_num([self.mean(cell, metric, VALIDATION, runs[: n + 1]) for n in range(len(runs))])
+        return np.diff(sofar * np.arange(1, len(runs) + 1), prepend=0).tolist()
+
+    def _half_of_each_class(self) -> int:
+        """After how many folds half of every class has been scored."""
+        seen = self._fold_classes.cumsum(axis=0)
+        return int((2 * seen >= seen[-1]).all(axis=1).argmax()) + 1
 
     @cached_property
     def dropped(self) -> dict[str, int]:
@@ -87,15 +106,39 @@ class Snapshot:
 
     def rows(self, cell: Cell, stored: Stored, on: str) -> np.ndarray:
         """The posts of a set that a run was scored on."""
-        return self.truth.split.rows(on, stored.run.fold, cell.tuned_from is not None)
+        key = on, stored.run.fold, cell.tuned_from is not None
+        if key not in self._rows:
+            self._rows[key] = self.truth.split.rows(*key)
+        return self._rows[key]
+
+    def folds(self, runs: Sequence[Stored], on: str) -> list[int]:
+        """For each run, which of a set's folds it was scored on. A set that is not cut into folds has one."""
+        return [(each.run.fold or 0) if on == VALIDATION else 0 for each in runs]
+
+    def weights(self, runs: Sequence[Stored], on: str) -> np.ndarray:
+        """Each run's share in their mean. Runs on the same fold split its share, so that a post counts once."""
+        folds = self.folds(runs, on)
+        repeats = Counter(folds)
+        return np.array([1 / (len(repeats) * repeats[fold]) for fold in folds])
+
+    def distinct(self, runs: list[Stored]) -> list[Stored]:
+        """The runs without the repeats of a cell that seeds do not change, which are no further evidence."""
+        first = {each.run.fold: each for each in reversed(runs)}
+        if len(first) < len(runs) and all(_same(each, first[each.run.fold]) for each in runs):
+            return [each for each in runs if each is first[each.run.fold]]
+        return runs
 
     def predicted(self, stored: Stored, on: str) -> np.ndarray:
         return stored.predicted[self._span(stored, on)]
 
-    def answers(self, cell: Cell, stored: Stored, on: str) -> Answers:
-        """This opens the run's file."""
-        probabilities = self.store.probabilities(stored.run.run_id)[self._span(stored, on)]
-        return self.truth.answers(self.rows(cell, stored, on), probabilities)
+    def answers(self, cell: Cell, runs: Sequence[Stored], on: str, whole: bool = True) -> Answers:
+        """What these runs said, one after another. Only `whole` answers have probabilities, from the runs' files."""
+        rows = np.concatenate([self.rows(cell, each, on) for each in runs])
+        if whole:
+            said = [self.store.probabilities(each.run.run_id)[self._span(each, on)] for each in runs]
+            return self.truth.answers(rows, np.concatenate(said))
+        decided, left_out = np.concatenate([self.predicted(each, on) for each in runs]), np.empty(0)
+        return Answers(self.truth.scheme, self.truth.labels[rows], left_out, left_out, decided)
 
     def _span(self, stored: Stored, on: str) -> slice:
         later = {TEST: len(self.truth.split.rows(TEST))} | {name: test.size for name, test in stored.run.tests.items()}
@@ -106,16 +149,42 @@ class Snapshot:
     def score(self, cell: Cell, stored: Stored, metric: str, on: str) -> float:
         known = stored.run.metrics.setdefault(on, {})
         if metric not in known:
-            known |= score(self.answers(cell, stored, on))
+            known |= score(self.answers(cell, [stored], on))
         return known[metric]
 
     def scores(self, cell: Cell, metric: str, on: str) -> np.ndarray:
         """NaN for a run on whose posts the metric is undefined."""
         return np.array([self.score(cell, each, metric, on) for each in self.done(cell, on)])
 
-    def mean(self, cell: Cell, metric: str, on: str) -> float:
-        """The figure by which cells are ranked."""
-        return float(self.scores(cell, metric, on).mean())
+    @cached_property
+    def _fold_classes(self) -> np.ndarray:
+        """Folds × classes: how many posts each has."""
+        split, size = self.truth.split, len(self.manifest.classes)
+        places = (split.folds.astype(np.intp) * size + self.truth.labels)[split.folds >= 0]
+        return np.bincount(places, minlength=split.n_folds * size).reshape(split.n_folds, size)
+
+    def pooled(self, metric: str, on: str) -> bool:
+        """Whether a cell's folds are scored together, because some lack a class and would each misjudge it."""
+        return on == VALIDATION and self.metrics[metric].needs_every_class and not self._fold_classes.all()
+
+    def mean(self, cell: Cell, metric: str, on: str, runs: Sequence[Stored] | None = None) -> float:
+        """The figure by which cells are ranked, from all finished runs or the given ones. NaN where undefined."""
+        runs = self.done(cell, on) if runs is None else runs
+        if runs and self.pooled(metric, on):
+            known, key = _POOLED.setdefault(self.store, {}), (metric, *((each.run.run_id, each.crc) for each in runs))
+            if key not in known:
+                answers = self.answers(cell, runs, on, whole=not self.metrics[metric].of_counts)
+                known[key] = float(
+                    self.metrics[metric].weighted(answers, Weights(self.post_weights(cell, runs, on)))[0]
+                )
+            return known[key]
+        scores = np.array([self.score(cell, each, metric, on) for each in runs])
+        weights = self.weights(runs, on)[defined := ~np.isnan(scores)]
+        return float(weights @ scores[defined] / weights.sum()) if len(weights) else math.nan
+
+    def post_weights(self, cell: Cell, runs: Sequence[Stored], on: str) -> np.ndarray:
+        """For the posts of `answers`, their run's weight."""
+        return np.repeat(self.weights(runs, on), [len(self.rows(cell, each, on)) for each in runs])
 
     def measure(self, metric: str | None, on: str) -> tuple[str, str]:
         """A metric and a set as a user named them, checked."""
@@ -146,13 +215,19 @@ class Snapshot:
             if any(all(levels[factor] in allowed for factor, allowed in conditions) for levels in cell.levels)
         ]
 
-    def ranked(self, metric: str, part: str, where: Where = None) -> list[Cell]:
-        """The cells that have a finished run, best first. Those that a race dropped come last."""
-        means = {cell.id: scores.mean() for cell in self.cells(where) if len(scores := self.scores(cell, metric, part))}
-        cells = [cell for cell in self.manifest.cells if cell.id in means]
-        return sorted(
-            cells, key=lambda cell: (cell.id in self.dropped, -self.metrics[metric].sign * round(means[cell.id], 12))
-        )
+    def out_of_race(self, metric: str, on: str) -> dict[str, int]:
+        """The cells that a race dropped, if it was run on this measure. On any other they compete like the rest."""
+        return self.dropped if (metric, on) == (self.manifest.metric, VALIDATION) else {}
+
+    def ranked(self, metric: str, on: str, where: Where = None) -> list[Cell]:
+        """The cells that have a finished run, best first. Those out of the race, or with no score, come last."""
+        out, sign = self.out_of_race(metric, on), self.metrics[metric].sign
+
+        def place(cell: Cell) -> tuple[bool, float]:
+            mean = self.mean(cell, metric, on)
+            return cell.id in out, math.inf if math.isnan(mean) else -sign * round(mean, 12)
+
+        return sorted((cell for cell in self.cells(where) if self.done(cell, on)), key=place)
 
     def cell(self, name: int | str | Mapping[str, Any], metric: str | None = None) -> Cell:
         """The cell with a rank on validation, or the one with these levels."""
@@ -174,6 +249,13 @@ class Snapshot:
     def level_table(self, cells: Sequence[Cell]) -> pd.DataFrame:
         """A row a cell and a column a factor, as `Report.with_levels` takes them."""
         return pd.DataFrame({f: [cell.level(f) for cell in cells] for f in self.manifest.factors}, dtype=str)
+
+
+def _same(a: Stored, b: Stored) -> bool:
+    """Whether two runs gave the same answers. The loss tells apart those that differ in probabilities alone."""
+    losses = [each.run.metrics.get(VALIDATION, {}).get("cross_entropy", 0) for each in (a, b)]
+    shared = min(len(a.predicted), len(b.predicted))  # One may have been scored on further tests.
+    return math.isclose(*losses, rel_tol=1e-6) and np.array_equal(a.predicted[:shared], b.predicted[:shared])
 
 
 def _pairs(where: Where) -> Iterable[tuple[str, str]]:

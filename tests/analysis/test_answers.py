@@ -2,11 +2,8 @@ import json
 
 import numpy as np
 import pytest
-from sklearn.metrics import f1_score
 
 import fullgrid
-from fullgrid.analysis.reports.effects import Cube, _term
-from fullgrid.analysis.stats.bootstrap import RESAMPLES, post_weights, resampled_means
 from fullgrid.records import Run, Underway
 from fullgrid.store import Store
 from fullgrid.store.snapshot import Snapshot
@@ -36,7 +33,7 @@ def folder(tmp_path_factory):
 
 def test_the_table_has_its_columns_and_verdicts(folder):
     table = fullgrid.load(folder).table().set_index("model")
-    rest = "n collapsed mean std median max ci_low ci_high p p_adjusted gap_low gap_high verdict test_mean"
+    rest = "n collapsed mean std median max ci_low ci_high p p_adjusted p_paired gap_low gap_high verdict test_mean"
     assert list(table.columns) == ["rank", "dataset", "augmentation", "balancing", *rest.split()]
     assert sorted(table["verdict"][["top", "close"]]) == ["best", "not ruled out"]
     assert table["verdict"][["poor", "shaky", "late"]].tolist() == ["worse", "not ruled out", "too few seeds"]
@@ -58,18 +55,6 @@ def test_a_gap_that_other_posts_could_undo_is_worse_only_on_these_posts(tmp_path
         seed_noise=0,
     )
     assert results.table()["verdict"].tolist() == ["best", "worse on these posts"]
-
-
-@pytest.mark.parametrize("classes", ["ab", "abc"])
-def test_the_bootstrap_equals_resampling_posts_one_by_one(tmp_path, classes):
-    results = simulate(tmp_path, {}, lambda *_: 1.5, seeds=1, posts=50, classes=classes)
-    said = results.predictions(results.runs["run_id"][0]).query("part == 'test'")
-    weights = post_weights(results.snapshot.truth.labels[results.snapshot.truth.split.rows("test")])
-    expected = [f1_score(said["label"], said["predicted"], average="macro", sample_weight=w) for w in weights.T[:20]]
-    assert weights.sum(0).tolist() == [50] * RESAMPLES
-    assert resampled_means(results.snapshot, results.snapshot.grid, "macro_f1", "test")[0, :20] == pytest.approx(
-        expected, abs=1e-6
-    )
 
 
 def test_the_command_line_shows_what_the_api_returns(folder):
@@ -175,14 +160,6 @@ def test_with_no_interaction_none_is_reported(tmp_path):
     assert "the 4 seeds that all have finished" in results.effects().attrs["caption"]
     assert results.greedy()["verdict"][1] in ("same pick", "no loss shown")
     assert results.table(by="model", top=2)["model"].tolist() == ["a", "a", "b", "b"]
-
-
-def test_the_effect_test_holds_its_level_with_unequal_variances_and_shared_runs():
-    rng, places = np.random.default_rng(0), np.array([[0, 0, 0], [1, 2, 3], [4, 5, 6]])
-    spread = np.array([3, 0, 0.2, 1, 1, 5, 0.5])[:, None]
-    grids = [Cube({"x": list("abc"), "y": list("abc")}, places, spread * rng.normal(size=(7, 6))) for _ in range(600)]
-    for term in [("x",), ("x", "y")]:
-        assert 0.02 < np.mean([_term(grid, term)[1] < 0.05 for grid in grids]) < 0.08
 
 
 def test_the_time_left_counts_only_what_remains_of_runs_under_way(tmp_path):

@@ -127,6 +127,22 @@ def test_the_offline_file(page, tmp_path):
     use(page)
 
 
+def test_folds_further_sets_and_a_loss(page, tmp_path):
+    tests = {"forum": [0, 1] * 20, "hateful": [1] * 20}
+    results = simulate(tmp_path, GRID, skill, seeds=3, posts=80, folds=4, tests=tests)
+    (tmp_path / "page.html").write_text(results.to_html())
+    page.goto((tmp_path / "page.html").as_uri())
+    expect(page.locator("#leaderboard .caption")).to_contain_text("in 3 of 4 folds")
+    expect(page.locator("#report tbody td:last-child")).to_have_text(["90", "30"])
+    page.select_option("#on", "hateful")
+    expect(page.locator("#answer")).to_contain_text("macro_f1 is undefined")
+    page.select_option("#metric", "brier")
+    best = f"{results.table('brier', 'hateful')['mean'].min():.3f}"
+    expect(page.locator("#answer")).to_contain_text(f"{best} brier on hateful")
+    expect(page.locator("#heatmap")).to_contain_text(best)
+    expect(page.locator("#error")).to_be_empty()
+
+
 def test_a_sweep_with_no_runs_yet(page, tmp_path):
     (tmp_path / "page.html").write_text(simulate(tmp_path, GRID, lambda *_: None).to_html())
     page.goto((tmp_path / "page.html").as_uri())

@@ -9,6 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import fullgrid
+from fullgrid.analysis.pages import views
 from fullgrid.report import Marks, Report
 from tests.simulated import simulate
 from tests.support import cli
@@ -87,3 +88,20 @@ def test_a_slice_of_a_table_renders_as_its_own_columns(folder, format):
     for part in (whole[["epochs", "mean"]], whole.drop(columns="epochs"), whole[:0], whole[["dataset"]], whole.T):
         assert fullgrid.render(part, format)
     assert f"{100 * whole['mean'][0]:.1f}" in fullgrid.render(whole[["model", "mean"]].head(1))
+
+
+@pytest.mark.parametrize("name", "rank n p max mean seed Status fold verdict test gap macro_f1 search runs".split())
+def test_a_factor_may_have_the_name_of_a_column(tmp_path, name):
+    grid = {"model": ["a", "b"], name: ["low", "high"]}
+    results = simulate(tmp_path, grid, lambda levels, _: 1 + 2 * (levels[name] == "high"), seeds=2, posts=60)
+    queried = [results.query(f"FROM {table}") for table in ("runs", "cells")]
+    for table in (results.table(by=name), results.runs, results.greedy(), *queried):
+        assert table.columns.str.casefold().is_unique
+        assert "high" in set(table[f"{name}_" if f"{name}_" in table else name])
+    assert results.table()["rank"].tolist() == [1, 2, 3, 4]
+    assert results.compare(f"model=a,{name}=high", {name: "low", "model": "a"})["gap"][0] > 0
+    assert set(results.effects().query("kind == 'level'")["level"]) == {"a", "b", "low", "high"}
+    view = views.view(results.snapshot, None, "validation")
+    assert f"{name} high leads" in view["answer"][0]
+    for shown in (view["table"], view["pairwise"]):
+        assert len(set(shown["header"])) == len(shown["header"]) and "high" in shown["rows"][0]

@@ -36,9 +36,7 @@ class Watched:
                 manifest, runs = self._store.required_manifest(), self._store.refresh()
                 version = digest(manifest.model_dump_json(), sorted(each.stamp for each in runs.values()))
                 if self._current is None or version != self._current[0]:
-                    snapshot = Snapshot(self._store, manifest)
-                    snapshot.resampled = self._current[1].resampled if self._current else {}
-                    self._current = version, snapshot
+                    self._current = version, Snapshot(self._store, manifest)
                 self._read_at = time.monotonic()
             return self._current
 

@@ -9,20 +9,32 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fullgrid.analysis.evidence import Evidence, evidence
 from fullgrid.analysis.render.display import display
 from fullgrid.analysis.render.formats import to_csv
 from fullgrid.analysis.reports.effects import cube, effects
-from fullgrid.analysis.reports.evaluation import class_report, confusion
+from fullgrid.analysis.reports.evaluation import class_scores, confusion_counts, confusion_table
 from fullgrid.analysis.reports.greedy import greedy
-from fullgrid.analysis.reports.ranking import baseline_score, ranking
+from fullgrid.analysis.reports.ranking import ranking
 from fullgrid.analysis.reports.status import status
+from fullgrid.analysis.stats.paired import gaps
 from fullgrid.errors import InputError, counted
 from fullgrid.records import Cell
 from fullgrid.report import Marks, Report
-from fullgrid.scoring.welch import Sample, holm, welch
+from fullgrid.scoring.metrics import PER_CLASS
+from fullgrid.scoring.split import TEST
+from fullgrid.scoring.welch import holm
 from fullgrid.store.snapshot import Snapshot, Where
 
 LEADERS = 8
+_TALLY = {
+    "not ruled out": "cannot be ruled out",
+    "worse on these posts": "worse only on these posts",
+    "worse": "worse",
+    "dropped": "dropped by the race",
+    "too few seeds": "with too few seeds",
+    "no score": "with no score",
+}
 
 
 def table_of(report: Report) -> dict[str, Any]:
@@ -30,10 +42,10 @@ def table_of(report: Report) -> dict[str, Any]:
     return {"header": table.header, "rows": table.rows, "right": table.right, "caption": table.caption}
 
 
-def _numbers(values: Any) -> Any:
-    """Rounded, with None for NaN, which JSON lacks."""
-    values = np.asarray(values, float)
-    return np.ma.masked_invalid(values.round(5)).tolist()
+def _as_read(found: Evidence, scores: Any) -> Any:
+    """On the scale that people read, rounded, and with None for NaN, which JSON lacks."""
+    scores = np.asarray(scores, float) * (100 if found.metric.percent else 1)
+    return np.ma.masked_invalid(scores.round(4)).tolist()
 
 
 def _or_why_not(make: Callable[[], dict[str, Any]]) -> dict[str, Any]:
@@ -44,119 +56,110 @@ def _or_why_not(make: Callable[[], dict[str, Any]]) -> dict[str, Any]:
 
 
 def view(snapshot: Snapshot, metric: str | None, on: str, where: Where = None) -> dict[str, Any]:
-    metric, part = snapshot.measure(metric, on)
-    report, cells = ranking(snapshot, metric, part, where), snapshot.ranked(metric, part, where)
-    frame = report.table
+    found = evidence(snapshot, metric, on)
+    report, cells = ranking(snapshot, found.name, on, where), snapshot.ranked(found.name, on, where)
     rows = [
         {
             "id": cell.id,
             "name": snapshot.manifest.name(cell),
             "levels": cell.levels,
             "verdict": row.verdict,
-            "scores": _numbers(snapshot.scores(cell, metric, part)),
-            "interval": _numbers([row.ci_low, row.mean, row.ci_high]),
+            "scores": _as_read(found, found.scores(cell)),
+            "interval": _as_read(found, [row.ci_low, row.mean, row.ci_high]),
             "seconds": round(float(np.median([each.run.seconds for each in snapshot.done(cell)])), 4),
         }
-        for cell, row in zip(cells, frame[["verdict", "ci_low", "mean", "ci_high"]].itertuples(), strict=True)
+        for cell, row in zip(cells, report.table[["verdict", "ci_low", "mean", "ci_high"]].itertuples(), strict=True)
     ]
     return {
-        "answer": _answer(snapshot, frame, cells, metric, part),
-        "baseline": baseline_score(snapshot, metric, part),
+        "answer": _answer(found, report.table, cells),
+        "scale": {"digits": 1 if found.metric.percent else 3, "sign": found.metric.sign},
+        "baseline": _as_read(found, [found.baseline])[0],
         "table": table_of(report),
-        "csv": list(csv.reader(io.StringIO(to_csv(frame)))),
+        "csv": list(csv.reader(io.StringIO(to_csv(report.table)))),
         "cells": rows,
-        "effects": _or_why_not(lambda: _effects(snapshot, metric, part, where)),
-        "pairwise": _pairwise(snapshot, cells[:LEADERS], metric, part),
-        "greedy": _or_why_not(lambda: table_of(greedy(snapshot, metric, where))),
+        "effects": _or_why_not(lambda: _effects(found, where)),
+        "pairwise": _pairwise(found, cells[:LEADERS]),
+        "greedy": _or_why_not(lambda: table_of(greedy(snapshot, found.name, where))),
     }
 
 
-def _answer(snapshot: Snapshot, frame: pd.DataFrame, cells: list[Cell], metric: str, part: str) -> list[str]:
+def _answer(found: Evidence, table: pd.DataFrame, cells: list[Cell]) -> list[str]:
     """A headline, and how sure it is."""
     if not cells:
-        return ["No run has finished yet.", ""]
-    best, verdicts = frame.iloc[0], frame["verdict"].value_counts()
-    others = [
-        f"{f} {cells[0].level(f)}"
-        for f, levels in snapshot.manifest.factors.items()
-        if f != "model" and len(levels) > 1
-    ]
-    test = f" and {100 * best['test_mean']:.1f} on test" if part != "test" else ""
+        further = found.on in found.snapshot.manifest.tests
+        return [f"No run has been scored on {found.on} yet." if further else "No run has finished yet.", ""]
+    best, verdicts = table.iloc[0], table["verdict"][1:].value_counts()
+    if best["verdict"] == "no score":
+        return [f"There is no score: {found.undefined()}.", ""]
+    varying = [f for f, levels in found.snapshot.manifest.factors.items() if f != "model" and len(levels) > 1]
+    others = ", ".join(f"{factor} {cells[0].level(factor)}" for factor in varying)
+    test = f" and {found.shown(best['test_mean'])} on test" if found.on != TEST and pd.notna(best["test_mean"]) else ""
     headline = (
-        f"{best['model']}{' with ' + ', '.join(others) if others else ''} leads: {100 * best['mean']:.1f} {metric} "
-        f"on {part}{test}."
+        f"{cells[0].level('model')}{' with ' * bool(others)}{others} leads: {found.shown(best['mean'])} {found.name} "
+        f"on {found.on}{test}."
     )
     if best["verdict"] == "too few seeds":
         return [headline, "It has too few seeds to be tested."]
-    tally = [
-        f"{verdicts[verdict]:,} {words}"
-        for verdict, words in {
-            "not ruled out": "cannot be ruled out",
-            "worse on these posts": "worse only on these posts",
-            "worse": "worse",
-            "dropped": "dropped by the race",
-            "too few seeds": "with too few seeds",
-        }.items()
-        if verdict in verdicts
-    ]
-    rest = f"Of the {counted(len(cells) - 1, 'other cell')}: {', '.join(tally)}. " if tally else ""
-    return [headline, f"{rest}The majority-class baseline scores {100 * baseline_score(snapshot, metric, part):.1f}."]
+    tally = ", ".join(f"{verdicts[verdict]:,} {words}" for verdict, words in _TALLY.items() if verdict in verdicts)
+    rest = f"Of the {counted(len(cells) - 1, 'other cell')}: {tally}. " if tally else ""
+    return [headline, f"{rest}The majority-class baseline scores {found.shown(found.baseline)}."]
 
 
-def _effects(snapshot: Snapshot, metric: str, part: str, where: Where) -> dict[str, Any]:
-    report, grid = effects(snapshot, metric, part, where), cube(snapshot, metric, part, where)
-    frame = report.table
-    terms = frame[frame["kind"] != "level"].drop(columns=["kind", "level", "mean"])
+def _effects(found: Evidence, where: Where) -> dict[str, Any]:
+    report, grid = effects(found.snapshot, found.name, found.on, where), cube(found, where)
+    terms = report.table[report.table["kind"] != "level"].drop(columns=["kind", "level", "mean"])
     order = {term: place for place, term in enumerate(terms["term"])}
     pairs = sorted(itertools.combinations(grid.levels, 2), key=lambda pair: order[" × ".join(pair)])
     return {
         "table": table_of(Report(terms, report.caption, report.marks)),
         "factors": [
-            {"name": f, "levels": levels, "means": _numbers(grid.means(f))} for f, levels in grid.levels.items()
+            {"name": f, "levels": levels, "means": _as_read(found, grid.means(f))} for f, levels in grid.levels.items()
         ],
         "pairs": [
-            {"name": f"{a} × {b}", "y": grid.levels[a], "x": grid.levels[b], "means": _numbers(grid.means(a, b))}
+            {"name": f"{a} × {b}", "y": grid.levels[a], "x": grid.levels[b], "means": _as_read(found, grid.means(a, b))}
             for a, b in pairs
         ],
     }
 
 
-def _pairwise(snapshot: Snapshot, cells: list[Cell], metric: str, part: str) -> dict[str, Any]:
+def _pairwise(found: Evidence, leaders: list[Cell]) -> dict[str, Any]:
     """Each leader against each one below it."""
-    if len(cells) < 2:
-        return {"missing": "Pairwise tests need two cells with finished runs."}
-    samples = np.array([Sample.of(snapshot.scores(cell, metric, part)) for cell in cells], float).T
-    above, below = np.triu_indices(len(cells), 1)
+    ranks = [rank for rank, cell in enumerate(leaders, 1) if found.testable(cell)]
+    if len(ranks) < 2:
+        return {"missing": "Pairwise tests need two cells with two scored runs each."}
+    cells = [leaders[rank - 1] for rank in ranks]
+    luck, pairs = found.luck(cells), np.triu_indices(len(cells), 1)
     p = np.full((len(cells), len(cells)), np.nan)
-    p[above, below] = holm(welch(Sample(*samples[:, above]), Sample(*samples[:, below])).p)
-    columns = {f"vs {rank + 1}": p[:-1, rank] for rank in range(1, len(cells))}
-    frame = pd.DataFrame({"rank": range(1, len(cells))} | columns)
+    # Either cell of a pair could have come out ahead, so both tails count.
+    p[pairs] = holm(np.minimum(1, 2 * gaps(luck, luck).p[pairs]))
+    columns = {f"vs {rank}": p[:-1, place] for place, rank in enumerate(ranks) if place}
     caption = (
-        f"p that a row is no better than the rank in each column: Welch's one-tailed test over seeds, Holm-adjusted "
-        f"for {counted(len(above), 'pair')}. Values under 0.05 are marked."
+        "p that a row is no different from the rank in each column: the paired test over posts and seeds, "
+        f"Holm-adjusted for {counted(len(pairs[0]), 'pair')}. Values under 0.05 are marked."
     )
-    table = table_of(Report(frame, caption, Marks(p=tuple(columns))).with_levels(snapshot.level_table(cells[:-1]), 1))
+    report = Report(pd.DataFrame({"rank": ranks[:-1]} | columns), caption, Marks(p=tuple(columns)))
+    table = table_of(report.with_levels(found.snapshot.level_table(cells[:-1]), 1))
     return table | {
         "marked": [[False] * (len(table["header"]) - len(columns)) + row[1:] for row in (p[:-1] < 0.05).tolist()]
     }
 
 
-def detail(snapshot: Snapshot, cell: Cell, part: str) -> dict[str, Any]:
-    runs, labels, classes = (
-        snapshot.done(cell),
-        snapshot.truth.labels[snapshot.truth.split.rows(part)],
-        snapshot.manifest.classes,
-    )
+def detail(snapshot: Snapshot, cell: Cell, on: str) -> dict[str, Any]:
+    runs, classes = snapshot.done(cell, on), snapshot.manifest.classes
     if not runs:
         return {"missing": "This cell has no finished run yet."}
-    predicted = np.stack([snapshot.predicted(each, part) for each in runs])
+    answers, n_folds = snapshot.answers(cell, runs, on, whole=False), len(set(snapshot.folds(runs, on)))
+    weights = n_folds * snapshot.post_weights(cell, runs, on)
+    counts = confusion_counts(answers.labels, answers.predicted, len(classes), weights)
+    scores = {m: [snapshot.mean(cell, f"{m}_{name}", on) for name in classes] for m in PER_CLASS}
     settings = {key: value for key, value in cell.recipe.model.options.items() if value is not None}
+    folds = f" ({n_folds} folds, each post counted once)" if n_folds > 1 else ""
     return {
         "name": snapshot.manifest.name(cell),
-        "about": f"Means of {counted(len(runs), 'seed')} on {part}; {cell.train_size:,} training rows. "
+        "about": f"Means of {counted(len(runs), 'run')} on {on}{folds}; {cell.train_size:,} training rows. "
         + ", ".join(f"{key}={value}" for key, value in settings.items()),
-        "report": table_of(Report.of(class_report(labels, predicted, classes))),
-        "confusion": table_of(Report.of(confusion(labels, predicted, classes))),
+        "report": table_of(class_scores(scores, counts.sum(axis=1).round().astype(int), classes)),
+        "confusion": table_of(confusion_table(counts.round(1), classes)),
         "curves": [{"seed": each.run.seed, "loss": each.run.curve} for each in runs if each.run.curve],
     }
 
@@ -189,4 +192,10 @@ def setup(snapshot: Snapshot, metrics: list[str]) -> dict[str, Any]:
         f: list(dict.fromkeys(each[f] for cell in manifest.cells for each in cell.levels)) for f in manifest.factors
     }
     varying = [[factor, levels] for factor, levels in factors.items() if len(levels) > 1]
-    return {"metric": manifest.metric, "metrics": metrics, "factors": varying, "credit": manifest.credit}
+    return {
+        "metric": manifest.metric,
+        "metrics": metrics,
+        "sets": snapshot.sets,
+        "factors": varying,
+        "credit": manifest.credit,
+    }

@@ -8,8 +8,8 @@ from fullgrid.report import Marks, Report, free_names
 from fullgrid.terminal import duration, printable
 
 SIGNS = {"worse": "‡", "worse on these posts": "†"}
-_LEGEND = "†: worse than the leader by Welch's test; ‡: by the bootstrap too."
-_RANKING = {"rank", "n", "mean", "std", "median", "collapsed", "p_adjusted", "gap_low", "gap_high", "verdict"}
+_LEGEND = "‡: worse; †: worse on these posts."
+_RANKING = set("rank n mean std median collapsed p_adjusted p_paired gap_low gap_high verdict".split())
 
 
 class Display(NamedTuple):
@@ -47,8 +47,8 @@ def show(value: Any, column: str, marks: Marks) -> str:
     return printable(str(value)).replace("\n", " ").replace("\t", " ")
 
 
-def display(report: Report, signs: bool = False) -> Display:
-    """With `signs`, a ranking's verdicts are marks on its scores, as in a paper."""
+def display(report: Report, signs: bool = False, narrow: bool = False) -> Display:
+    """With `signs`, a ranking's verdicts are marks on its scores, as in a paper. A `narrow` one fits a terminal."""
     table, marks, caption = report.table, report.marks, report.caption
     columns = [
         Column(str(name), [show(x, str(name), marks) for x in values.tolist()], pd.api.types.is_numeric_dtype(values))
@@ -59,7 +59,7 @@ def display(report: Report, signs: bool = False) -> Display:
         caption += f" All rows have {', '.join(f'{column.name}={column.texts[0]}' for column in shared)}."
         columns = [column for column in columns if column not in shared]
     if marks.ranking and set(table.columns) >= _RANKING:
-        columns = _ranking_digest(columns, marks, signs)
+        columns = _ranking_digest(columns, marks, signs, narrow)
         caption += f" {_LEGEND}" if signs else ""
     groups = table[marks.by].tolist() if marks.by in table else []
     return Display(
@@ -71,20 +71,23 @@ def display(report: Report, signs: bool = False) -> Display:
     )
 
 
-def _ranking_digest(columns: list[Column], marks: Marks, signs: bool) -> list[Column]:
+def _ranking_digest(columns: list[Column], marks: Marks, signs: bool, narrow: bool) -> list[Column]:
     named = {column.name: column.texts for column in columns}
     rows = [dict(zip(named, values, strict=True)) for values in zip(*named.values(), strict=True)]
     scores = [
         " ± ".join(filter(None, [row["mean"], row["std"]])) + (SIGNS.get(row["verdict"], "") if signs else "")
         for row in rows
     ]
-    own = [Column("n", named["n"]), Column(str(marks.ranking), scores), Column("median", named["median"])]
+    own = [Column("n", named["n"]), Column(str(marks.ranking), scores)]
+    if not narrow:
+        own.append(Column("median", named["median"]))
     if set(named["collapsed"]) != {"0"}:
         own.append(Column("collapsed", named["collapsed"]))
-    own.append(Column("p", named["p_adjusted"]))
-    own.append(Column("gap", ["" if row["rank"] == "1" else f"[{row['gap_low']}, {row['gap_high']}]" for row in rows]))
-    if "test_mean" in named and named["test_mean"] != named["mean"]:
-        own.append(Column("test", named["test_mean"]))
+    own += [Column("p", named["p_adjusted"]), Column("p_paired", named["p_paired"])]
+    if not narrow:
+        ends = [f"[{row['gap_low']}, {row['gap_high']}]" * bool(row["gap_low"] and row["rank"] != "1") for row in rows]
+        own.append(Column("gap", ends))
+    own += [Column(name.removesuffix("_mean"), named[name]) for name in marks.sets if name in named]
     if not signs or {"dropped", "too few seeds"} & set(named["verdict"]):
         own.append(Column("verdict", named["verdict"], False))
     names = free_names([name for name in named if name in marks.factors], [column.name for column in own])

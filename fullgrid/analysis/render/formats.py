@@ -22,7 +22,7 @@ _LATEX = {
 
 
 def _text(report: Report) -> str:
-    table = display(report)
+    table = display(report, narrow=True)
     if len(table.rows) == 1 and len(table.header) > 8 and not report.marks.ranking:  # Too wide for one line.
         pairs = [[name, value] for name, value in zip(table.header, table.rows[0], strict=True)]
         table = table._replace(header=pairs[0], rows=pairs[1:], right=[False, False])

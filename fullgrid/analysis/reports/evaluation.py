@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from numpy.typing import ArrayLike
 
 from fullgrid.report import Marks, Report
 from fullgrid.scoring.metrics import METRICS, PER_CLASS, Counts, count
@@ -39,26 +39,31 @@ def _value(metric: str, counts: Counts) -> float:
 
 
 def class_report(labels: np.ndarray, predicted: np.ndarray, classes: Sequence[str]) -> pd.DataFrame:
-    """`predicted` is runs × posts; scores are means over the runs."""
-    counts = [count(labels, said, len(classes)) for said in predicted]
-    means = {name: np.mean([measure(each) for each in counts], axis=0) for name, measure in PER_CLASS.items()}
-    rows = [
-        {"class": name, **{m: means[m][c] for m in means}, "posts": counts[0].actual[c]}
-        for c, name in enumerate(classes)
-    ]
-    return _captioned(rows, "Scores (× 100) of each class.", list(PER_CLASS))
+    """A class that no post has gets no scores."""
+    counts = count(labels, predicted.ravel(), len(classes))
+    scores = {name: np.where(counts.actual, measure(counts), np.nan) for name, measure in PER_CLASS.items()}
+    return class_scores(scores, counts.actual, classes).frame()
+
+
+def class_scores(scores: Mapping[str, ArrayLike], sizes: np.ndarray, classes: Sequence[str]) -> Report:
+    table = pd.DataFrame({"class": classes, **scores, "posts": sizes})
+    return Report(table, "Scores (× 100) of each class.", Marks(tuple(scores)))
 
 
 def confusion(labels: np.ndarray, predicted: np.ndarray, classes: Sequence[str]) -> pd.DataFrame:
-    """`predicted` is runs × posts; with several runs, counts are means."""
-    size = len(classes)
-    counts = np.bincount((labels * size + predicted).ravel(), minlength=size**2).reshape(size, size)
-    means = counts if len(predicted) == 1 else (counts / len(predicted)).round(1)
-    rows = [
-        {"label": name} | {f"predicted {p}": n for p, n in zip(classes, means[c], strict=True)}
-        for c, name in enumerate(classes)
-    ]
-    return _captioned(rows, "Posts by label and prediction.", [])
+    return confusion_table(confusion_counts(labels, predicted.ravel(), len(classes)), classes).frame()
+
+
+def confusion_counts(
+    labels: np.ndarray, predicted: np.ndarray, n_classes: int, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """Labels × predictions."""
+    return np.bincount(labels.astype(np.intp) * n_classes + predicted, weights, n_classes**2).reshape(n_classes, -1)
+
+
+def confusion_table(counts: np.ndarray, classes: Sequence[str]) -> Report:
+    columns = {f"predicted {name}": counts[:, c] for c, name in enumerate(classes)}
+    return Report(pd.DataFrame({"label": classes} | columns), "Posts by label and prediction.")
 
 
 def overall(labels: np.ndarray, predicted: np.ndarray, classes: Sequence[str]) -> pd.DataFrame:
@@ -87,6 +92,8 @@ def false_alarms(
     texts: Sequence[str], flagged: np.ndarray, groups: dict[str, list[str]], harmless: str
 ) -> pd.DataFrame:
     """`texts` are the harmless posts; a post names a group if it has one of its terms as whole words."""
+    from scipy import stats  # It takes a second to import.
+
     members = {"(all harmless posts)": np.ones(len(texts), bool)}
     spaced = list(map(_spaced, texts))
     for group, terms in groups.items():

@@ -1,16 +1,20 @@
 """The greedy audit: what a two-stage search would have picked from the stored runs, and what that would have cost."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 
+from fullgrid.analysis.evidence import check_alpha, evidence
 from fullgrid.analysis.reports.comparison import contrast
-from fullgrid.analysis.reports.ranking import check_alpha
 from fullgrid.errors import InputError, counted
 from fullgrid.records import Cell
-from fullgrid.report import Marks, Report
+from fullgrid.report import Report
+from fullgrid.scoring.split import TEST, VALIDATION
 from fullgrid.store.snapshot import Snapshot, Where
 
 SCORES = ("mean", "test_mean", "gap", "gap_low", "gap_high")
+P_VALUES = ("p", "p_paired")
 _VERDICTS = {
     "better": "greedy lost",
     "better on these posts": "greedy lost on these posts",
@@ -30,10 +34,11 @@ def _line(cell: Cell) -> tuple[object, ...]:
 
 
 def greedy(snapshot: Snapshot, metric: str | None = None, where: Where = None, alpha: float = 0.05) -> Report:
-    metric, _ = snapshot.measure(metric, "validation")
+    found, on_test = evidence(snapshot, metric, VALIDATION), evidence(snapshot, metric, TEST)
     check_alpha(alpha)
     cells = [cell for cell in snapshot.cells(where) if cell.tuned_from is None]
-    ranked = [cell for cell in snapshot.ranked(metric, "validation", where) if cell.tuned_from is None]
+    ranked = [cell for cell in snapshot.ranked(found.name, VALIDATION, where) if cell.tuned_from is None]
+    rank = {cell.id: place for place, cell in enumerate(ranked, 1)}
 
     def best(stage: list[Cell], name: str) -> Cell:
         if lacking := [cell for cell in stage if not snapshot.done(cell)]:
@@ -41,7 +46,7 @@ def greedy(snapshot: Snapshot, metric: str | None = None, where: Where = None, a
                 f"the greedy search's {name} stage lacks {counted(len(lacking), 'cell')} with no finished run, such as "
                 f"{snapshot.manifest.name(lacking[0])}. Let the sweep go on, or leave levels out with --where"
             )
-        return max(stage, key=lambda cell: round(snapshot.scores(cell, metric, "validation").mean(), 12))
+        return min(stage, key=lambda cell: rank[cell.id])
 
     first = [cell for cell in cells if _first_stage(cell)]
     if not first:
@@ -49,33 +54,30 @@ def greedy(snapshot: Snapshot, metric: str | None = None, where: Where = None, a
     line = _line(best(first, "first"))
     second = [cell for cell in cells if _line(cell) == line]
     pick, winner = best(second, "second"), ranked[0]
-    evidence = contrast(snapshot, winner, pick, metric, "test", alpha)
+    for cell, measure in itertools.product((winner, pick), (found, on_test)):
+        measure.require(cell)
+    tested = contrast(on_test, winner, pick, alpha)
 
     def row(search: str, cell: Cell, tried: int) -> dict[str, object]:
-        return {"search": search} | {
-            "runs": tried * snapshot.manifest.seeds,
-            "rank": ranked.index(cell) + 1,
-            "mean": snapshot.scores(cell, metric, "validation").mean(),
-            "test_mean": snapshot.scores(cell, metric, "test").mean(),
-        }
+        means = {"mean": found.mean(cell), "test_mean": on_test.mean(cell)}
+        return {"search": search, "runs": tried * snapshot.manifest.seeds, "rank": rank[cell.id]} | means
 
-    loss = {key: evidence[key] for key in ("gap", "gap_low", "gap_high")} | {
-        "p": np.nan if pick is winner else evidence["p"]
-    }
-    verdict = "same pick" if pick is winner else _VERDICTS[evidence["verdict"]]
+    loss = {key: tested[key] for key in [*SCORES[2:], *P_VALUES]} | {"verdict": _VERDICTS[tested["verdict"]]}
+    if pick is winner:
+        loss |= dict.fromkeys(P_VALUES, np.nan) | {"verdict": "same pick"}
     tried = len({cell.id for cell in first + second})
-    frame = pd.DataFrame(
-        [row("full grid", winner, len(cells)), row("greedy", pick, tried) | loss | {"verdict": verdict}]
-    )
+    table = pd.DataFrame([row("full grid", winner, len(cells)), row("greedy", pick, tried) | loss])
     notes = [
         "Greedy search first picks among the cells with no augmentation or oversampling, then tries those two for "
-        f"that pick alone. Both searches choose by {metric} (× 100) on validation. The gap is the full grid's lead on "
-        f"test, with Welch's one-tailed p and a {100 * (1 - alpha):g}% bootstrap interval over seeds and posts."
+        f"that pick alone. Both searches choose by {found.label} on validation. The gap is the full grid's lead on "
+        f"test. p_paired and the {100 * (1 - alpha):g}% interval count the luck of posts and seeds; p is Welch's."
     ]
     if len(first) == len(cells):
         notes.append("This grid has no augmentation or oversampling, so the two searches are the same.")
-    if short := sum(len(snapshot.done(cell)) < snapshot.manifest.seeds for cell in cells):
+    if short := sum(len(snapshot.done(cell)) < snapshot.seeds(cell) for cell in cells):
         notes.append(
             f"{counted(short, 'cell')} with fewer than {snapshot.manifest.seeds} seeds could still change the picks."
         )
-    return Report(frame, " ".join(notes), Marks(SCORES, p=("p",))).with_levels(snapshot.level_table([winner, pick]), 1)
+    return Report(table, " ".join(notes), found.marks(SCORES, P_VALUES)).with_levels(
+        snapshot.level_table([winner, pick]), 1
+    )

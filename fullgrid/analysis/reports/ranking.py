@@ -1,140 +1,168 @@
-"""The ranking: each cell against the leader, by Welch's test over seeds and a bootstrap over seeds and posts."""
+"""The ranking: each cell against the best, paired over posts and seeds, and by Welch's test over runs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from fullgrid.analysis.stats.bootstrap import interval, resampled_means
-from fullgrid.errors import InputError, counted, unknown
+from fullgrid.analysis.evidence import Evidence, check_alpha, evidence
+from fullgrid.analysis.reports.status import lacking_tests
+from fullgrid.analysis.stats.paired import gaps, with_the_best
+from fullgrid.errors import InputError, counted, listed, unknown
 from fullgrid.records import Cell
-from fullgrid.report import Marks, Report
+from fullgrid.report import Report
+from fullgrid.scoring.split import TEST, VALIDATION
 from fullgrid.scoring.welch import Sample, half_width, holm, welch
 from fullgrid.store.snapshot import Snapshot, Where
 
-CORRECTIONS = {"holm": "Holm-adjusted", "none": "not adjusted for multiple tests"}
-SCORES = ["mean", "std", "median", "max", "ci_low", "ci_high", "gap_low", "gap_high", "test_mean"]
-
-
-def check_alpha(alpha: float) -> None:
-    if not 0 < alpha < 1:
-        raise InputError(f"alpha must be between 0 and 1, not {alpha}")
-
-
-def against_leader(samples: Sample, tested: np.ndarray, correction: str) -> tuple[np.ndarray, np.ndarray]:
-    """Raw and adjusted p of "the first cell is no better than this one", for the cells that are `tested`."""
-    p = welch(Sample(*(np.asarray(values)[0] for values in samples)), samples).p
-    p = np.where(tested & (np.arange(len(p)) > 0), p, np.nan)
-    return p, holm(p) if correction == "holm" else p
+CORRECTIONS = {"holm": "Holm-adjusted", "none": "not adjusted"}
+P_VALUES = ["p", "p_adjusted", "p_paired"]
+_SUMMARY = ["mean", "std", "median", "max", "ci_low", "ci_high"]
+_MOST_CLASSES_NAMED = 12
 
 
 def ranking(
     snapshot: Snapshot,
     metric: str | None = None,
-    on: str = "validation",
+    on: str = VALIDATION,
     where: Where = None,
     top: int | None = None,
     alpha: float = 0.05,
     correction: str = "holm",
     by: str | None = None,
 ) -> Report:
-    metric, part = snapshot.measure(metric, on)
-    factors = list(snapshot.manifest.factors)
+    found = evidence(snapshot, metric, on)
     check_alpha(alpha)
     if correction not in CORRECTIONS:
         raise unknown("correction", correction, CORRECTIONS)
-    if by is not None and by not in factors:
-        raise unknown("factor", by, factors)
+    if by is not None and by not in snapshot.manifest.factors:
+        raise unknown("factor", by, snapshot.manifest.factors)
     if top is not None and top < 1:
         raise InputError(f"top must be 1 or more, not {top}")
-    cells = snapshot.ranked(metric, part, where)
-    columns = ["rank", "n", "collapsed", *SCORES[:6], "p", "p_adjusted", *SCORES[6:8], "verdict", "test_mean"]
-    frame = pd.DataFrame([_summary(snapshot, cell, metric, part) for cell in cells], columns=columns)
-    if cells:
-        frame["rank"] = np.arange(1, len(cells) + 1)
-        samples = Sample(*(frame[column].to_numpy() for column in ("mean", "std", "n")))
-        margin = half_width(samples, alpha)
-        frame["ci_low"], frame["ci_high"] = frame["mean"] - margin, frame["mean"] + margin
-        dropped = np.array([cell.id in snapshot.dropped for cell in cells])
-        frame["p"], frame["p_adjusted"] = against_leader(samples, ~dropped, correction)
-        frame = _shown_rows(frame, top, by, snapshot, cells)
-        means = resampled_means(snapshot, [cells[0], *(cells[row] for row in frame.index)], metric, part)
-        frame["gap_low"], frame["gap_high"] = interval(means[0] - means[1:], alpha)
-        frame["verdict"] = np.select(
-            [
-                dropped[frame.index],
-                (frame["n"] < 2) | (np.asarray(samples.n)[0] < 2),
-                frame["rank"] == 1,
-                frame["p_adjusted"] >= alpha,
-                frame["gap_low"] <= 0,
-            ],
-            ["dropped", "too few seeds", "best", "not ruled out", "worse on these posts"],
-            "worse",
-        )
-    caption = _caption(snapshot, cells, len(frame), metric, part, alpha, correction, where)
-    report = Report(frame.reset_index(drop=True), caption, Marks(tuple(SCORES), p=("p", "p_adjusted"), ranking=metric))
-    return report.with_levels(snapshot.level_table([cells[row] for row in frame.index]), 1, by)
-
-
-def _summary(snapshot: Snapshot, cell: Cell, metric: str, part: str) -> dict[str, object]:
-    scores = snapshot.scores(cell, metric, part)
-    return Sample.of(scores)._asdict() | {
-        "collapsed": sum(each.run.collapsed for each in snapshot.done(cell)),
-        "median": np.median(scores),
-        "max": scores.max(),
-        "test_mean": snapshot.scores(cell, metric, "test").mean(),
-    }
-
-
-def _shown_rows(
-    frame: pd.DataFrame, top: int | None, by: str | None, snapshot: Snapshot, cells: list[Cell]
-) -> pd.DataFrame:
-    if by is None:
-        return frame.iloc[:top].copy()
-    order = {level: place for place, level in enumerate(snapshot.manifest.factors[by])}
-    groups = sorted(
-        frame.groupby(np.array([cell.level(by) for cell in cells]), sort=False),
-        key=lambda group: order.get(group[0], len(order)),
+    cells = snapshot.ranked(found.name, on, where)
+    means = {f"{name}_mean": [snapshot.mean(cell, found.name, name) for cell in cells] for name in snapshot.sets[1:]}
+    table = _judged(found, cells, alpha, correction).assign(**means)
+    shown = _shown_rows(snapshot, cells, top, by)
+    caption = "\n".join(
+        [
+            " ".join([_scope(found, cells, len(shown)), *_notes(found, cells, where)]),
+            f"worse: further behind than the luck of posts and seeds explains (p_paired < {alpha:g}). "
+            f"worse on these posts: only Welch's test over runs says so (p, {CORRECTIONS[correction]}). "
+            "not ruled out: it could still be the best.",
+        ]
     )
-    return pd.concat(rows.iloc[:top] for _, rows in groups)
+    marks = found.marks([*_SUMMARY, "gap_low", "gap_high", *means], P_VALUES)
+    marks = replace(marks, ranking=found.name, sets=tuple(name for name in means if name != f"{on}_mean"))
+    report = Report(table.iloc[shown].reset_index(drop=True), caption, marks)
+    return report.with_levels(snapshot.level_table([cells[row] for row in shown]), 1, by)
 
 
-def baseline_score(snapshot: Snapshot, metric: str, part: str) -> float:
-    truth, rows = snapshot.truth, snapshot.truth.split.rows(part)
-    return snapshot.metrics[metric](truth.answers(rows, truth.scheme.baseline(len(rows))))
+def _judged(found: Evidence, cells: list[Cell], alpha: float, correction: str) -> pd.DataFrame:
+    """A row for each of the cells, which come best first."""
+    runs, place = [found.snapshot.done(cell, found.on) for cell in cells], np.arange(len(cells))
+    samples = Sample(*np.array([found.sample(cell) for cell in cells], float).reshape(-1, 3).T)
+    scores, margin = [found.scores(cell) for cell in cells], half_width(samples, alpha)
+    out = found.snapshot.out_of_race(found.name, found.on)
+    dropped = np.array([cell.id in out for cell in cells], bool)
+    testable = np.array([found.testable(cell) for cell in cells], bool)
+    tested = testable & ~dropped & (place > 0) & testable[:1]
+    signed = found.signed(samples)
+    p = np.where(tested, welch(Sample(*(np.asarray(values)[:1] for values in signed)), signed).p, np.nan)
+    adjusted = holm(p) if correction == "holm" else p
+    paired, low, high = _against_the_best(found, cells, testable, alpha)
+    paired[~tested] = np.nan
+    verdicts = {
+        "no score": np.isnan(samples.mean),
+        "dropped": dropped,
+        "too few seeds": ~(testable & testable[:1]),
+        "best": place == 0,
+        "worse": paired < alpha,
+        "worse on these posts": adjusted < alpha,
+    }
+    return pd.DataFrame(
+        {
+            "rank": place + 1,
+            "n": np.array([len(own) for own in runs], int),
+            "collapsed": np.array([sum(each.run.collapsed for each in own) for own in runs], int),
+            "mean": samples.mean,
+            "std": samples.std,
+            "median": [np.median(own) if len(own) else np.nan for own in scores],
+            "max": [own.max() if len(own) else np.nan for own in scores],
+            "ci_low": samples.mean - margin,
+            "ci_high": samples.mean + margin,
+            "p": p,
+            "p_adjusted": adjusted,
+            "p_paired": paired,
+            "gap_low": low,
+            "gap_high": high,
+            "verdict": np.select(list(verdicts.values()), list(verdicts), "not ruled out"),
+        }
+    )
 
 
-def _caption(
-    snapshot: Snapshot,
-    cells: Sequence[Cell],
-    shown: int,
-    metric: str,
-    part: str,
-    alpha: float,
-    correction: str,
-    where: Where,
-) -> str:
-    manifest, labels = snapshot.manifest, snapshot.truth.labels[snapshot.truth.split.rows(part)]
-    sizes = ", ".join(f"{name}: {n:,}" for name, n in zip(manifest.classes, np.bincount(labels), strict=True))
-    notes = [
-        f"{counted(len(cells), 'cell')}{f' ({shown:,} shown)' if shown < len(cells) else ''} by mean {metric} "
-        f"(× 100) over seeds, on {len(labels):,} {part} posts ({sizes}).",
-        f"The majority-class baseline scores {100 * baseline_score(snapshot, metric, part):.1f}.",
-        f"p: Welch's one-tailed test against the leader, {CORRECTIONS[correction]}, α = {alpha:g}.",
-        f"Gap: {100 * (1 - alpha):g}% bootstrap interval of the leader's lead, over seeds and posts.",
-    ]
-    if part == "test":
+def _against_the_best(found: Evidence, cells: list[Cell], testable: np.ndarray, alpha: float) -> np.ndarray:
+    """Three rows: the paired p, and the ends of the interval of the leader's lead.
+
+    Cells that a race dropped count as rivals: the survivors owe their place to luck as well.
+    """
+    values, scored = np.full((3, len(cells)), np.nan), np.flatnonzero([not np.isnan(found.mean(c)) for c in cells])
+    if len(scored) and scored[0] == 0:
+        luck = found.luck([cells[row] for row in scored])
+        values[1:, scored] = gaps(luck.of([0]), luck).interval(alpha)[:, 0]
+        if testable.sum() > 1:
+            values[0, testable] = with_the_best(luck.of(testable[scored]))
+    return values
+
+
+def _shown_rows(snapshot: Snapshot, cells: list[Cell], top: int | None, by: str | None) -> list[int]:
+    groups: dict[str, list[int]] = {level: [] for level in (snapshot.manifest.factors[by] if by else [])}
+    for row, cell in enumerate(cells):
+        groups.setdefault(cell.level(by) if by else "", []).append(row)
+    return [row for rows in groups.values() for row in rows[:top]]
+
+
+def _scope(found: Evidence, cells: Sequence[Cell], shown: int) -> str:
+    classes, labels = found.snapshot.manifest.classes, found.snapshot.truth.labels[np.concatenate(found.scored_folds)]
+    sizes = [f"{name}: {n:,}" for name, n in zip(classes, np.bincount(labels, minlength=len(classes)), strict=True)]
+    used = len(found.scored_folds)
+    folds = f" in {f'{used} of ' * (used < found.n_folds)}{found.n_folds} folds" if found.n_folds else ""
+    baseline = (
+        f"{found.name} is undefined on posts that lack a class; try accuracy."
+        if np.isnan(found.baseline)
+        else f"The majority-class baseline scores {found.shown(found.baseline)}."
+    )
+    return (
+        f"{counted(len(cells), 'cell')}{f' ({shown:,} shown)' * (shown < len(cells))} by mean {found.label} of n runs, "
+        f"on {len(labels):,} {found.on} posts ({listed(sizes, _MOST_CLASSES_NAMED)}){folds}. {baseline}"
+    )
+
+
+def _notes(found: Evidence, cells: Sequence[Cell], where: Where) -> list[str]:
+    snapshot, notes = found.snapshot, []
+    asked = snapshot.cells(where)
+    if snapshot.pooled(found.name, found.on):
+        notes.append("Some folds lack a class, so the mean scores a cell's folds together.")
+    if found.on == TEST:
         notes.append("Choose on validation: a winner picked on test looks better than it is.")
     if dropped := sum(cell.id in snapshot.dropped for cell in cells):
-        notes.append(f"The race dropped {counted(dropped, 'cell')}, each after its n seeds.")
-    if missing := sum(len(snapshot.missing(cell)) for cell in snapshot.cells(where)):
+        fewer = ", so on fewer folds, which may be easier or harder" * bool(found.n_folds)
+        notes.append(f"The race on {snapshot.manifest.metric} dropped {counted(dropped, 'cell')} after n runs{fewer}.")
+    done = sum(len(snapshot.done(cell)) for cell in asked)
+    if missing := sum(map(snapshot.seeds, asked)) - done:
         notes.append(f"Unfinished: {counted(missing, 'run')} missing or failed.")
-    rank = {cell.id: place for place, cell in enumerate(cells)}
+    notes += lacking_tests(snapshot, asked)
+    for name, test in snapshot.manifest.tests.items():
+        if test.repeats:
+            notes.append(f"{name} has the text of {counted(test.repeats, 'training post')}, which flatters its scores.")
+    rank = {cell.id: place for place, cell in enumerate(cells) if not np.isnan(found.mean(cell))}
     for cell in cells:
-        if cell.tuned_from in rank:
-            tuned, untuned = (Sample.of(snapshot.scores(c, metric, part)) for c in (cell, cells[rank[cell.tuned_from]]))
+        if cell.id in rank and cell.tuned_from in rank:
+            untuned = cells[rank[cell.tuned_from]]
+            p = gaps(found.luck([cell]), found.luck([untuned])).p.item()
             notes.append(
-                f"Rank {rank[cell.id] + 1} is rank {rank[cell.tuned_from] + 1} tuned: "
-                f"{100 * np.subtract(tuned.mean, untuned.mean):+.1f}, Welch p = {welch(tuned, untuned).p:.2g}."
+                f"Rank {rank[cell.id] + 1} is rank {rank[untuned.id] + 1} tuned: "
+                f"{found.shown(found.mean(cell) - found.mean(untuned), '+')}"
+                + (f", paired p = {p:.2g}." if found.testable(cell) and found.testable(untuned) else ".")
             )
-    return " ".join(notes)
+    return notes

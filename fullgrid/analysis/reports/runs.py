@@ -1,7 +1,8 @@
-"""The runs as a data frame."""
+"""The runs as a table."""
 
 import pandas as pd
 
+from fullgrid.report import Report
 from fullgrid.store.snapshot import Snapshot
 
 _FIELDS = ["seed", "fold", "status", "collapsed", "error", "train_size", "seconds"]
@@ -9,9 +10,9 @@ _FIELDS = ["seed", "fold", "status", "collapsed", "error", "train_size", "second
 
 def runs_frame(snapshot: Snapshot) -> pd.DataFrame:
     """A row for each run that counts, done or failed."""
-    metrics, rows = list(snapshot.metrics), []
+    metrics, rows, cells = list(snapshot.metrics), [], []
     for cell in snapshot.manifest.cells:
-        levels, seeds = list(snapshot.levels(cell).values()), snapshot.seeds(cell)
+        seeds = snapshot.seeds(cell)
         scored = {(on, each.run.run_id) for on in snapshot.sets for each in snapshot.done(cell, on)}
         for each in snapshot.stored[cell.id]:
             if (run := each.run).seed < seeds:
@@ -21,9 +22,11 @@ def runs_frame(snapshot: Snapshot) -> pd.DataFrame:
                     for metric in metrics
                 ]
                 fields = [getattr(run, field) for field in _FIELDS]
-                rows.append([run.run_id, *levels, *fields, *scores, cell.id, run.device, run.traceback])
+                rows.append([run.run_id, *fields, *scores, cell.id, run.device, run.traceback])
+                cells.append(cell)
     named = [f"{part}_{metric}" for part in snapshot.sets for metric in metrics]
-    columns = ["run_id", *snapshot.manifest.factors, *_FIELDS, *named, "cell_id", "device", "traceback"]
-    return pd.DataFrame(rows, columns=columns).astype(
+    columns = ["run_id", *_FIELDS, *named, "cell_id", "device", "traceback"]
+    table = pd.DataFrame(rows, columns=columns).astype(
         dict.fromkeys(named, float) | {"collapsed": bool, "fold": "Int64"}
     )
+    return Report(table).with_levels(snapshot.level_table(cells), 1).table

@@ -7,6 +7,7 @@ import pandas as pd
 from fullgrid.errors import counted, listed, short
 from fullgrid.records import Cell, Run
 from fullgrid.report import Marks, Report
+from fullgrid.scoring.split import VALIDATION
 from fullgrid.store.snapshot import Snapshot
 from fullgrid.store.timing import Timing, seconds_left
 from fullgrid.terminal import duration
@@ -27,6 +28,16 @@ def failures(snapshot: Snapshot, cells: list[Cell]) -> list[Run]:
         for cell in cells
         for run, *_ in snapshot.stored[cell.id]
         if run.status == "failed" and run.seed < snapshot.seeds(cell)
+    ]
+
+
+def lacking_tests(snapshot: Snapshot, cells: list[Cell]) -> list[str]:
+    """A note for each further test set that some finished runs were not scored on."""
+    done = {name: sum(len(snapshot.done(cell, name)) for cell in cells) for name in snapshot.sets}
+    return [
+        f"{name} has no score from {counted(lacking, 'older run')}, which the next `run` trains again."
+        for name in snapshot.manifest.tests
+        if (lacking := done[VALIDATION] - done[name])
     ]
 
 
@@ -66,6 +77,7 @@ def status(snapshot: Snapshot, whole_errors: bool = True) -> Report:
     ]
     if len(errors) > _ERRORS_SHOWN:
         lines.append(f"There are {len(errors) - _ERRORS_SHOWN:,} more errors, in the `error` column of `runs`.")
+    lines += lacking_tests(snapshot, snapshot.manifest.cells)
     if snapshot.store.damaged:
         lines.append(f"Damaged files, whose runs the next `run` trains again: {', '.join(snapshot.store.damaged[:20])}")
     return Report(frame, "\n".join(lines + _mixtures(finished)), Marks(durations=("seconds_left",)))

@@ -35,8 +35,9 @@ async function viewOf(metric, on, filters) {
 }
 
 function showControls(chosen, metric, on) {
-  byId("metric").replaceChildren(...state.setup.metrics.map((name) => new Option(name, name, false, name === metric)));
-  byId("on").value = on;
+  const options = (names, current) => names.map((name) => new Option(name, name, false, name === current));
+  byId("metric").replaceChildren(...options(state.setup.metrics, metric));
+  byId("on").replaceChildren(...options(state.setup.sets, on));
   const toggle = (key, level) => {
     const pressed = chosen.has(key, level);
     const onclick = () => choose((next) => (pressed ? next.delete(key, level) : next.append(key, level)));
@@ -90,11 +91,11 @@ async function show() {
     Object.assign(byId("all"), { hidden: rows.length <= ROWS_AT_FIRST, textContent: chosen.has("all") ? "Show fewer" : `Show all ${rows.length}` });
     byId("download").onclick = () => download(view, rows);
     showCell(detail ?? { missing: true });
-    showEffects(view.effects, metric, chosen.get("pair"));
+    showEffects(view, metric, chosen.get("pair"));
     showTable("pairwise", view.pairwise);
     showTable("greedy", view.greedy);
     showProgress(state.progress, state.setup.credit);
-    await showCost(rows.map((row) => view.cells[row]), view.baseline, metric, openCell);
+    await showCost(rows.map((row) => view.cells[row]), view, metric, openCell);
     byId("error").textContent = "";
   } catch (error) {
     if (turn === latest) byId("error").textContent = error.message;

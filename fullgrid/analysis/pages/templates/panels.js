@@ -1,7 +1,6 @@
 "use strict";
 // Drawing only: each function turns numbers from Python into one panel. Names are always set as text.
 const VERDICT_COLOURS = { best: "#00785a", "not ruled out": "#0b6fb0", "worse on these posts": "#c98a00" };
-const percent = (value) => (value === null ? null : 100 * value);
 
 function make(tag, properties = {}, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
@@ -30,34 +29,35 @@ function showTable(id, table) {
   byId(id).replaceChildren(grid, make("p", { className: "caption" }, table.caption));
 }
 
-// Every seed as a dot, over the interval of the mean, on one scale for all rows.
-function seedStrips(cells) {
+// Every run as a dot, over the interval of the mean, on one scale for all rows.
+function seedStrips(cells, digits) {
   const width = 190;
   const low = cells.reduce((least, cell) => Math.min(least, ...cell.scores), Infinity);
   const high = cells.reduce((most, cell) => Math.max(most, ...cell.scores), -Infinity);
   const x = (score) => Math.max(0, Math.min(width, 8 + ((width - 16) * (score - low)) / (high - low || 1)));
-  const label = (score, anchor) => shape("text", { x: x(score), y: 12, "text-anchor": anchor, fill: "#5c6b7a" }, percent(score).toFixed(1));
-  const ends = cells.length ? [label(low, "start"), ...(high > low ? [label(high, "end")] : [])] : [];
-  const title = shape("text", { x: width / 2, y: 12, "text-anchor": "middle", fill: "#5c6b7a" }, "seeds");
+  const label = (score, anchor) => shape("text", { x: x(score), y: 12, "text-anchor": anchor, fill: "#5c6b7a" }, score.toFixed(digits));
+  const ends = low <= high ? [label(low, "start"), ...(high > low ? [label(high, "end")] : [])] : [];
+  const title = shape("text", { x: width / 2, y: 12, "text-anchor": "middle", fill: "#5c6b7a" }, "runs");
   const strips = cells.map(({ scores, interval: [from, mean, to], verdict }) => {
     const fill = VERDICT_COLOURS[verdict] ?? "#7d8a97";
     const band = from === null ? [] : [shape("rect", { x: x(from), width: x(to) - x(from), y: 2, height: 12, rx: 2, fill, opacity: 0.18 })];
     const dots = scores.map((score) => shape("circle", { cx: x(score), cy: 8, r: 2.6, fill, opacity: 0.7 }));
-    return shape("svg", { width, height: 16 }, ...band, ...dots, shape("rect", { x: x(mean) - 0.75, width: 1.5, height: 16, fill }));
+    const tick = mean === null ? [] : [shape("rect", { x: x(mean) - 0.75, width: 1.5, height: 16, fill })];
+    return shape("svg", { width, height: 16 }, ...band, ...dots, ...tick);
   });
   return { axis: shape("svg", { width, height: 16 }, ...ends, title), strips };
 }
 
 function showLeaderboard(view, rows, { sort, open, onSort, onOpen }) {
   const { header, right, caption } = view.table;
-  const { axis, strips } = seedStrips(rows.map((row) => view.cells[row]));
+  const { axis, strips } = seedStrips(rows.map((row) => view.cells[row]), view.scale.digits);
   const at = header.indexOf("median");
   const heads = header.map((name) => make("button", { onclick: () => onSort(name) }, name));
   showTable("leaderboard", {
     header: heads.toSpliced(at, 0, axis),
     right: right.toSpliced(at, 0, false),
     rows: rows.map((row, place) => view.table.rows[row].toSpliced(at, 0, strips[place])),
-    caption: `${caption} Dots are seeds; the band is the 95% t interval of their mean. Choose a row to see that cell.`,
+    caption: `${caption} Dots are runs; the band is the 95% t interval of their mean. Choose a row to see that cell.`,
   });
   heads[header.indexOf(sort.replace(/^-/, ""))]?.parentNode.setAttribute("aria-sort", sort.startsWith("-") ? "descending" : "ascending");
   byId("leaderboard").querySelectorAll("tbody tr").forEach((line, place) => {
@@ -81,17 +81,17 @@ function showCell(detail) {
   if (lines.length) draw("curves", lines, { x: { title: "share of training", tickformat: ".0%" }, y: { title: "training loss" }, height: 250, showlegend: false });
 }
 
-function showEffects(effects, metric, pairName) {
+function showEffects({ effects, scale: { digits, sign } }, metric, pairName) {
   showTable("effects", effects.table ?? effects);
   byId("levels").hidden = Boolean(effects.missing);
   byId("interaction").hidden = !effects.pairs?.length;
   if (effects.missing) return;
   const labels = [];
   const dots = effects.factors.map(({ name, levels, means }) => {
-    const order = levels.map((_, i) => i).sort((a, b) => means[b] - means[a]);
+    const order = levels.map((_, i) => i).sort((a, b) => sign * (means[b] - means[a]));
     const y = order.map((i) => labels.push(plain(levels[i])) - 1);
     labels.push("");
-    return { x: order.map((i) => percent(means[i])), y, name: plain(name), mode: "lines+markers", line: { width: 1 }, marker: { size: 9 }, hovertemplate: "%{x:.1f}" };
+    return { x: order.map((i) => means[i]), y, name: plain(name), mode: "lines+markers", line: { width: 1 }, marker: { size: 9 }, hovertemplate: `%{x:.${digits}f}` };
   });
   const y = { tickvals: labels.map((_, i) => i).filter((i) => labels[i]), ticktext: labels.filter(Boolean), autorange: "reversed" };
   draw("levels", dots, { x: { title: `mean ${plain(metric)} at each level` }, y, height: 110 + 18 * labels.length, legend: { orientation: "h", y: 1, yanchor: "bottom" } });
@@ -99,21 +99,21 @@ function showEffects(effects, metric, pairName) {
   const pair = effects.pairs.find(({ name }) => name === pairName) ?? effects.pairs[0];
   byId("pair").replaceChildren(...effects.pairs.map(({ name }) => new Option(name, name, false, name === pair.name)));
   const map = {
-    type: "heatmap", x: pair.x.map(plain), y: pair.y.map(plain), z: pair.means.map((row) => row.map(percent)), xgap: 2, ygap: 2,
-    colorscale: [[0, "#f1f6fa"], [1, "#6db3e2"]], showscale: false, textfont: { color: "#1d2733" }, texttemplate: "%{z:.1f}", hoverinfo: "skip",
+    type: "heatmap", x: pair.x.map(plain), y: pair.y.map(plain), z: pair.means, xgap: 2, ygap: 2,
+    colorscale: [[0, "#f1f6fa"], [1, "#6db3e2"]], reversescale: sign < 0, showscale: false, textfont: { color: "#1d2733" }, texttemplate: `%{z:.${digits}f}`, hoverinfo: "skip",
   };
   draw("heatmap", [map], { x: { type: "category", showgrid: false }, y: { type: "category", autorange: "reversed", showgrid: false } });
 }
 
-async function showCost(cells, baseline, metric, onOpen) {
+async function showCost(cells, { baseline, scale: { digits } }, metric, onOpen) {
   const traces = [...Map.groupBy(cells, (cell) => cell.levels[0].model)].map(([model, own]) => ({
     name: plain(model), mode: "markers", marker: { size: 7, opacity: 0.75 }, customdata: own.map((cell) => cell.id),
-    x: own.map((cell) => cell.seconds), y: own.map((cell) => percent(cell.interval[1])),
-    text: own.map((cell) => plain(cell.name).replaceAll(",", "<br>")), hovertemplate: "%{text}<br>%{y:.1f} in %{x:.3g} s<extra></extra>",
+    x: own.map((cell) => cell.seconds), y: own.map((cell) => cell.interval[1]),
+    text: own.map((cell) => plain(cell.name).replaceAll(",", "<br>")), hovertemplate: `%{text}<br>%{y:.${digits}f} in %{x:.3g} s<extra></extra>`,
   }));
   const line = { color: "#7d8a97", dash: "dot", width: 1 };
   const label = { text: "majority-class baseline", textposition: "start", font: { size: 11, color: "#5c6b7a" } };
-  const shapes = [{ type: "line", xref: "paper", x0: 0, x1: 1, y0: percent(baseline), y1: percent(baseline), line, label }];
+  const shapes = baseline === null ? [] : [{ type: "line", xref: "paper", x0: 0, x1: 1, y0: baseline, y1: baseline, line, label }];
   const legend = { orientation: "h", y: 1, yanchor: "bottom" };
   const chart = await draw("cost", traces, { x: { title: "seconds a run", type: "log", dtick: "D2", tickformat: "~g" }, y: { title: plain(metric) }, shapes, legend });
   chart.removeAllListeners("plotly_click");
