@@ -41,6 +41,11 @@ class Report:
         table = pd.concat([self.table.iloc[:, :at], added, self.table.iloc[:, at:]], axis=1)
         return replace(self, table=table, marks=replace(self.marks, factors=tuple(added), by=by and names[by]))
 
+    def noting(self, note: str) -> Self:
+        """With a sentence at the end of the caption's first line."""
+        first, newline, rest = self.caption.partition("\n")
+        return replace(self, caption=f"{first} {note.strip()}".strip() + newline + rest)
+
     def frame(self) -> pd.DataFrame:
         """For the public API. The rest rides in `attrs` as plain values, so that the frame can be saved as Parquet."""
         frame = self.table.copy(deep=False)

@@ -1,7 +1,6 @@
 """A results folder, and the questions that it answers."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -95,8 +94,7 @@ class Results:
         return query(self.snapshot, sql).frame()
 
     def _credited(self, report: Report) -> pd.DataFrame:
-        first, newline, rest = report.caption.partition("\n")
-        return replace(report, caption=self.snapshot.manifest.credited(first) + newline + rest).frame()
+        return report.noting(self.snapshot.manifest.credited("")).frame()
 
     def to_html(self) -> str:
         """The dashboard as one offline page. It holds no post's text."""
@@ -133,4 +131,4 @@ def side_by_side(
     snapshots = [(folder if isinstance(folder, Results) else load(folder)).snapshot for folder in each]
     report = across_corpora(snapshots, metric, on, where, top)
     credits = "; ".join(dict.fromkeys(filter(None, (snapshot.manifest.credit for snapshot in snapshots))))
-    return replace(report, caption=report.caption + f" Data: {credits}." * bool(credits)).frame()
+    return report.noting(f"Data: {credits}." if credits else "").frame()

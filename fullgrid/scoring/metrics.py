@@ -40,7 +40,7 @@ class Weights(NamedTuple):
             return np.bincount(bins, weighted, size)[:, None]
         places = bins.astype(np.intp) * self.versions + self.blocks
         own = np.bincount(places, weighted, size * self.versions).reshape(size, self.versions)
-        return own.sum(axis=1, keepdims=True) - own
+        return np.subtract(own.sum(axis=1, keepdims=True), own, out=own)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         together = np.zeros(len(values), np.intp)

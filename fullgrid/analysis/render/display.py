@@ -56,7 +56,7 @@ def display(report: Report, signs: bool = False, narrow: bool = False) -> Displa
     ]
     shared = [c for c in columns if c.name in marks.factors and c.name != "model" and len(set(c.texts)) == 1]
     if shared and len(shared) < len(columns):
-        caption += f" All rows have {', '.join(f'{column.name}={column.texts[0]}' for column in shared)}."
+        caption = report.noting(f"All rows have {', '.join(f'{c.name}={c.texts[0]}' for c in shared)}.").caption
         columns = [column for column in columns if column not in shared]
     if marks.ranking and set(table.columns) >= _RANKING:
         columns = _ranking_digest(columns, marks, signs, narrow)
