@@ -13,7 +13,7 @@ DESIGNS = {"10 folds": 10, "3 runs": 3}
 CORPORA = {"Gab": "ghc", "Stormfront": "stormfront"}
 WORLDS = {
     "24 cells": (World(), SWEEPS // 4),
-    "240 cells": (World(cells=240), SWEEPS // 20),
+    "240 cells": (World(cells=240), SWEEPS // 4),
     "24 cells, three classes": (World(shares=(0.75, 0.2, 0.05)), SWEEPS // 4),
     "24 cells, a class of 6 posts": (World(shares=(0.85, 0.15 - 6 / 2700, 6 / 2700)), SWEEPS // 4),
     "2 cells, threads of 25 posts": (World(cells=2, models=1, thread=25), SWEEPS),
