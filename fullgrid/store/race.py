@@ -68,7 +68,7 @@ def race_on_one_part(scores: np.ndarray, unusable: np.ndarray | None = None) -> 
         at_best = (n * means + (n_seeds - n) * sofar.max()) / n_seeds
         cells = Sample(np.array([means, at_best]), np.array([stds, np.zeros(len(stds))]), n)
         p = welch(leader, cells, PRIOR_DF).p
-        return np.where(np.isnan(p), means.max() - cells.mean > 1e-12, p < DROP_BELOW).any(axis=0)
+        return np.logical_or(*np.where(np.isnan(p), means.max() - cells.mean > 1e-12, p < DROP_BELOW))
 
     return _replay(scores, unusable, FIRST_SEEDS, behind)
 
