@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fullgrid.analysis.render.formats import render
-    from fullgrid.analysis.results import Results, load
+    from fullgrid.analysis.results import Results, load, side_by_side
     from fullgrid.api.check import check
     from fullgrid.api.classifier import Classifier
     from fullgrid.api.explore import explore
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 # Names are imported on first use, so that `fullgrid --help` and reading results do not wait for torch or Ray.
 _HOMES = {
     "analysis.render.formats": ["render"],
-    "analysis.results": ["Results", "load"],
+    "analysis.results": ["Results", "load", "side_by_side"],
     "api.check": ["check"],
     "api.classifier": ["Classifier"],
     "api.explore": ["explore"],
@@ -39,7 +39,7 @@ _HOMES = {
 __all__ = [
     "Batch", "Classifier", "InputError", "Results", "Sweep", "TrainingSet", "Votes", "check", "demo", "explore",
     "export", "init", "load", "plan", "register_augmentation", "register_model", "register_variant",
-    "render", "run", "submit", "tune",
+    "render", "run", "side_by_side", "submit", "tune",
 ]  # fmt: skip
 
 

@@ -49,7 +49,7 @@ class SplitBlock(Strict):
         """What the sweep leaves open goes to the corpus's own validation part, then to the results folder's design."""
         folds, validation = self.folds, self.validation
         if not folds and not validation:
-            usual = Design(validation=0.1) if official_validation else pinned or Design(validation=0.1)
+            usual = Design(validation=0.1) if official_validation else pinned or Design(folds=10)
             folds, validation = usual.folds, usual.validation
         return Design(folds=folds, validation=validation, test=self.test, seed=self.seed)
 

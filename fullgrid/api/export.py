@@ -97,7 +97,7 @@ def _scores(snapshot: Snapshot, cell: Cell, fresh: Run) -> Report:
             "stored_run": snapshot.score(cell, stored, metric, on)
             if any(x is stored for x in snapshot.done(cell, on))
             else np.nan,
-            "mean_over_seeds": over_seeds.mean(),
+            "mean_over_seeds": snapshot.mean(cell, metric, on),
             "std_over_seeds": over_seeds.std(),
             "n": len(over_seeds),
         }

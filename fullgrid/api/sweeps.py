@@ -23,7 +23,7 @@ from fullgrid.sweep import Sweep
 
 DEMO = {
     "data": {"preset": "demo"},
-    "split": {"validation": 0.2, "test": 0.2},
+    "split": {"folds": 3, "test": 0.2},
     "grid": {
         "dataset": ["majority", "consensus", "consensus_extended"],
         "model": ["linear", "cnn"],

@@ -109,7 +109,7 @@ def _standing(plan: Plan, store: Store, cells: Sequence[Cell], underway: list[Un
         f"{f'{100 * mean:5.1f}' if percent else f'{mean:5.3f}'} {manifest.metric}, n={len(snapshot.done(cell))}  "
         f"{manifest.name(cell)}"
         for cell in snapshot.ranked(manifest.metric, VALIDATION)[:LEADERS_SHOWN]
-        for mean in [snapshot.scores(cell, manifest.metric, VALIDATION).mean()]
+        for mean in [snapshot.mean(cell, manifest.metric, VALIDATION)]
     ]
     timing = Timing([*(each.run for each in store.runs.values()), *(note.run for note in underway)])
     left = seconds_left(snapshot, timing, cells, underway)
