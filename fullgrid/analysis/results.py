@@ -1,8 +1,11 @@
 """A results folder, and the questions that it answers."""
 
+import pkgutil
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -13,7 +16,7 @@ from fullgrid.analysis.reports.greedy import greedy
 from fullgrid.analysis.reports.ranking import ranking
 from fullgrid.analysis.reports.runs import runs_frame
 from fullgrid.analysis.reports.status import status
-from fullgrid.errors import listed
+from fullgrid.errors import InputError, listed
 from fullgrid.report import Report
 from fullgrid.store import Store
 from fullgrid.store.snapshot import Snapshot, Where
@@ -42,8 +45,18 @@ class Results:
     def runs(self) -> pd.DataFrame:
         return runs_frame(self.snapshot)
 
-    def predictions(self, run_id: str) -> pd.DataFrame:
-        """What a run said of each post that it was scored on, in the sets that the sweep has now."""
+    def predictions(self, run_id: CellName) -> pd.DataFrame:
+        """What a run said of each post that it was scored on, in the sets that the sweep has now.
+
+        Given a rank or a cell's levels instead of a run's id, it has all that cell's runs, told apart by `seed`.
+        """
+        if isinstance(run_id, str) and (run_id in self.snapshot.store.runs or re.fullmatch(r"[0-9a-f]{20}", run_id)):
+            return self._predictions(run_id)
+        if not (runs := self.snapshot.done(self.snapshot.cell(run_id))):
+            raise InputError(f"{run_id} has no finished run yet")
+        return pd.concat([self._predictions(x.run.run_id).assign(seed=x.run.seed) for x in runs], ignore_index=True)
+
+    def _predictions(self, run_id: str) -> pd.DataFrame:
         frame = self.snapshot.store.predictions(run_id).drop_columns("run_id").to_pandas()
         now, then = self.snapshot.manifest.tests, self.snapshot.store.runs[run_id].run.tests
         stale = [name for name, test in then.items() if name not in now or now[name].key != test.key]
@@ -101,6 +114,13 @@ class Results:
         from fullgrid.analysis.pages.offline import offline_page
 
         return offline_page(self.snapshot)
+
+    def plot(self, kind: str, **options: Any) -> Any:
+        """A Matplotlib figure for a paper's column: `leaderboard`, `effects`, `thresholds` or `cost`."""
+        return pkgutil.resolve_name("fullgrid.analysis.figures:figure")(self.snapshot, kind, **options)
+
+    def _repr_html_(self) -> str:
+        return str(pkgutil.resolve_name("fullgrid.analysis.pages.notebook:ranking_html")(self.snapshot))
 
     def dashboard(self, port: int = 0) -> None:
         """Serve the live dashboard on loopback, until interrupted."""

@@ -15,7 +15,7 @@ from fullgrid.search.planning.changes import report_hidden_runs
 from fullgrid.search.planning.grid import resolve
 from fullgrid.search.planning.overview import overview
 from fullgrid.search.planning.plan import Plan, add_tuned, bring_up_to_date, check_unchanged, stored_plan
-from fullgrid.search.running.driver import run_sweep, store_plan, train_missing
+from fullgrid.search.running.driver import run_sweep, store_plan, train_missing, working_on
 from fullgrid.search.running.executors import Place
 from fullgrid.store import Store
 from fullgrid.store.runs import MANIFEST
@@ -122,7 +122,7 @@ def tune(
     tunable = [cell for cell in planned.manifest.cells if not cell.tuned_from and space_for(planned, cell, sweep.tune)]
     if not tunable:
         raise InputError(f"tune.space: no model in the grid takes {', '.join(sweep.tune.space)}")
-    with store.folder.writing():
+    with working_on(store):
         store_plan(planned, store)
         chosen = _cells_to_tune(planned, store, place, cells or sweep.tune.cells, tunable)
         studies = [Study(planned, store, cell, sweep.tune) for cell in chosen]

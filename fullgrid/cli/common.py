@@ -18,8 +18,8 @@ from fullgrid.terminal import log, printable, say
 if TYPE_CHECKING:
     import pandas as pd
 
-_ORDER = """demo init explore plan check run tune submit status table compare effects greedy query dashboard export
-predict evaluate explain""".split()
+_ORDER = """demo init explore plan check run tune submit status table compare effects greedy thresholds errors query
+dashboard plot export predict evaluate explain prune""".split()
 
 
 class _InOrderOfWork(TyperGroup):

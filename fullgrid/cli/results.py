@@ -1,12 +1,11 @@
 """Commands that read a results folder."""
 
-import contextlib
 from typing import Annotated, Literal
 
 import typer
 
 import fullgrid
-from fullgrid.cli.common import Folder, Format, Html, app, save_page, show
+from fullgrid.cli.common import Folder, Format, app, show
 from fullgrid.errors import InputError
 
 Metric = Annotated[str | None, typer.Option(help="Such as macro_f1, mcc or f1_<class>.  [default: the sweep's]")]
@@ -83,18 +82,3 @@ def greedy(
 def query(folder: Folder, sql: Annotated[str, typer.Argument(help="One SELECT.")], format: Format = "text") -> None:
     """Run read-only DuckDB SQL over runs, cells and predictions."""
     show(fullgrid.load(folder).query(sql), format)
-
-
-@app.command()
-def dashboard(
-    folder: Folder,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 0,
-    html: Html = None,
-) -> None:
-    """Serve the live dashboard, or write it as one offline file."""
-    results = fullgrid.load(folder)
-    if html:
-        save_page(html, results.to_html())
-        return
-    with contextlib.suppress(KeyboardInterrupt):
-        results.dashboard(port)

@@ -79,6 +79,7 @@ def test_signals_lose_nothing_and_leave_nothing_behind(tmp_path, undisturbed, in
         if send is os.kill and sent != signal.SIGKILL:
             assert shlex.split(err.splitlines()[-1]) == ["fullgrid", "run", str(sweep), "--out", str(out)]
             wait_for(lambda left=children: gone(left), 60)
+            assert "Stopped at" in cli("status", out).out
         assert kept.items() <= stamps(out).items()
         kept = stamps(out)
         assert len(kept) < 32, f"the sweep went on after {sent.name}"
@@ -171,9 +172,9 @@ def test_a_running_sweep_is_private_readable_and_has_one_writer(tmp_path, undist
 FULL_DISK = """
 import errno, os, sys
 from fullgrid.cli import main
-sync, room = os.fsync, iter(range(7))
+sync, room = os.fsync, iter(range(6))
 def fsync(file):
-    if next(room, None) is None:
+    if os.pread(file, 4, 0) == b"PAR1" and next(room, None) is None:
         os.ftruncate(file, 100)
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     sync(file)

@@ -1,12 +1,14 @@
 """What the user is told."""
 
 import logging
+import re
 
 import pandas as pd
 import pytest
 
 import fullgrid
 import tests.plugin  # noqa: F401
+from fullgrid.store import activity
 from tests.support import cli, finish, keyword_posts, run, start, write_sweep
 
 GRID = {"model": ["quick"], "balancing": ["none", "weights"]}
@@ -109,3 +111,36 @@ def test_a_plugin_file_reaches_workers_and_torch_is_seeded_when_it_imports_it(tm
     assert [results.predictions(run_id)["p_bad"][0] for run_id in results.runs["run_id"]] == drawn
     (tmp_path / "bad.py").write_text("\n1 / 0")
     assert "bad.py, line 2: ZeroDivisionError" in cli("--plugin", tmp_path / "bad.py", "plan", sweep).err
+
+
+def test_status_says_whether_a_sweep_is_running_stopped_failed_or_finished(tmp_path, switches, monkeypatch):
+    def state():
+        return fullgrid.load(out).status().attrs["caption"]
+
+    def interrupt(*_):
+        seen.append(state())
+        monkeypatch.setattr(activity, "MISSED_BEATS", 0)  # As if the driver had been killed.
+        seen.append(state())
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    out, sweep, seen = tmp_path / "my out", write_sweep(tmp_path, grid=GRID), []
+    monkeypatch.setattr("fullgrid.terminal.Progress.show", interrupt)
+    assert cli("run", sweep, "--out", out, "--inline", "--race").code == 130
+    assert re.search(r"of training left.\nRunning.$", seen[0])
+    for caption in (seen[1], state()):
+        assert re.search(rf"would finish it.\nStopped at 20.*To resume: fullgrid run '{out}' --race$", caption)
+    switches.set("raise")
+    run(sweep, out)
+    assert "2 of 4 runs done, 2 failed.\nEnded with failures. To try them again: fullgrid run" in state()
+    switches.clear()
+    results = run(sweep, out)
+    assert state().endswith("0 failed.\nFinished.")
+    by_cell, runs = results.predictions("balancing=weights"), results.runs.query("balancing == 'weights'")
+    assert (
+        by_cell.query("seed == 1")
+        .drop(columns="seed")
+        .reset_index(drop=True)
+        .equals(results.predictions(runs["run_id"].iloc[1]))
+    )
+    assert results.predictions(1)["seed"].unique().tolist() == [0, 1]

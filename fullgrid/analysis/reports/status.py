@@ -1,6 +1,9 @@
 """How far a sweep has come, and what went wrong."""
 
+import shlex
+import time
 from collections import Counter, defaultdict
+from typing import Literal, NamedTuple
 
 import pandas as pd
 
@@ -8,6 +11,7 @@ from fullgrid.errors import counted, listed, short
 from fullgrid.records import Cell, Run
 from fullgrid.report import Marks, Report
 from fullgrid.scoring.split import VALIDATION
+from fullgrid.store.activity import read_activity
 from fullgrid.store.snapshot import Snapshot
 from fullgrid.store.timing import Timing, seconds_left
 from fullgrid.terminal import duration
@@ -41,6 +45,28 @@ def lacking_tests(snapshot: Snapshot, cells: list[Cell]) -> list[str]:
     ]
 
 
+class State(NamedTuple):
+    name: Literal["running", "finished", "ended with failures", "stopped"]
+    sentence: str
+
+
+def state_of(snapshot: Snapshot) -> State:
+    """As of now, whenever the snapshot was taken."""
+    manifest, folder = snapshot.manifest, snapshot.store.folder
+    activity = read_activity(folder)
+    command = shlex.join(["fullgrid", "run", folder.address, *["--race"] * manifest.race])
+    if activity and activity.state == "running":
+        return State("running", "Running.")
+    if not (missing := sum(len(snapshot.missing(cell)) for cell in manifest.cells)):
+        return State("finished", "Finished.")
+    failed = len(failures(snapshot, manifest.cells))
+    if failed == missing or (failed and activity and activity.state == "ended"):
+        return State("ended with failures", f"Ended with failures. To try them again: {command}")
+    last = activity.time if activity else max((each.run.finished for each in snapshot.store.runs.values()), default=0)
+    when = time.strftime(" at %Y-%m-%d %H:%M %Z", time.localtime(last)) if last else ""
+    return State("stopped", f"Stopped{when}. To resume: {command}")
+
+
 def status(snapshot: Snapshot, whole_errors: bool = True) -> Report:
     """A row per model. The caption sums up, and names errors, damaged files and mixed hardware or libraries.
 
@@ -67,10 +93,13 @@ def status(snapshot: Snapshot, whole_errors: bool = True) -> Report:
     frame = pd.DataFrame(rows).astype({"seconds_left": float})
     total, left = frame.sum(numeric_only=True, skipna=False), frame["seconds_left"].sum(skipna=False)
     lines = [f"{total['done']:,.0f} of {total['runs']:,.0f} runs done, {total['failed']:,.0f} failed."]
-    if left > 0:
-        lines[0] += f" {'At most' if snapshot.manifest.race else 'About'} {duration(left)} of training left."
+    state = state_of(snapshot)
+    if left > 0 and state.name in ("running", "stopped"):
+        about, stopped = "At most" if snapshot.manifest.race else "About", state.name == "stopped"
+        lines[0] += f" {about} {duration(left)} {'more would finish it' if stopped else 'of training left'}."
     if snapshot.dropped:
         lines[0] += f" The race dropped {counted(len(snapshot.dropped), 'cell')}."
+    lines += [state.sentence]
     lines += [
         f"{counted(n, 'run')} of {model} failed: {short(error, 500)}"
         for (model, error), n in errors.most_common(_ERRORS_SHOWN)

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +20,7 @@ from fullgrid.search.running.schedule import Schedule
 from fullgrid.search.tasks import Outcome
 from fullgrid.search.worker.training import Scoring
 from fullgrid.store import Store
+from fullgrid.store.activity import at_work
 from fullgrid.store.timing import Timing, how_far, seconds_left
 from fullgrid.terminal import Progress, Standing, say
 
@@ -26,14 +28,18 @@ LEADERS_SHOWN = 3
 
 
 def run_sweep(plan: Plan, store: Store, place: Place) -> None:
-    with store.folder.writing():
+    with working_on(store):
         store_plan(plan, store)
         train_missing(plan, store, place)
 
 
+def working_on(store: Store) -> AbstractContextManager[None]:
+    store.check_ours()
+    return at_work(store.folder)
+
+
 def store_plan(plan: Plan, store: Store) -> None:
     """Make the plan the folder's current sweep. The caller holds the folder's lock."""
-    store.check_ours()
     store.refresh()
     report_hidden_runs(plan, store)
     write_posts(store.folder, plan.manifest, plan.corpus, plan.split)
