@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from fullgrid.api.explore import explore
     from fullgrid.api.export import export
     from fullgrid.api.init import init
+    from fullgrid.api.prune import prune
     from fullgrid.api.sweeps import demo, plan, run, submit, tune
     from fullgrid.datasets.augment.augmentations import Batch, register_augmentation
     from fullgrid.datasets.variants import Votes, register_variant
@@ -28,6 +29,7 @@ _HOMES = {
     "api.explore": ["explore"],
     "api.init": ["init"],
     "api.export": ["export"],
+    "api.prune": ["prune"],
     "api.sweeps": ["demo", "plan", "run", "submit", "tune"],
     "datasets.augment.augmentations": ["Batch", "register_augmentation"],
     "datasets.variants": ["Votes", "register_variant"],
@@ -38,8 +40,8 @@ _HOMES = {
 }
 __all__ = [
     "Batch", "Classifier", "InputError", "Results", "Sweep", "TrainingSet", "Votes", "check", "demo", "explore",
-    "export", "init", "load", "plan", "register_augmentation", "register_model", "register_variant",
-    "render", "run", "side_by_side", "submit", "tune",
+    "export", "init", "load", "plan", "prune", "register_augmentation", "register_model", "register_variant", "render",
+    "run", "side_by_side", "submit", "tune",
 ]  # fmt: skip
 
 

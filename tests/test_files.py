@@ -110,3 +110,14 @@ def test_a_flipped_byte_is_noticed_though_size_and_time_are_the_same(folder):
     assert file.name in cli("table", "out").err
     assert "1 run to train" in cli("run", "out", "--inline").err
     assert len(fullgrid.load("out").predictions(file.stem))
+
+
+def test_prune_lists_unused_runs_and_removes_only_those_when_told_to(folder):
+    old = set(fullgrid.load("out").runs.query("seed == 1")["run_id"])
+    kept = run(write_sweep(folder, grid={"model": "linear", "balancing": ["none", "weights"]}, seeds=1), "out").runs
+    Path("out/runs/mine.parquet").write_text("not a run")
+    before = contents(folder / "out")
+    assert (set(fullgrid.prune("out")["run_id"]), contents(folder / "out")) == (old, before)
+    assert "Removed 1 run of 3" in cli("prune", "out", "--remove").out
+    assert {path.stem for path in before.keys() - contents(folder / "out").keys()} == old
+    assert fullgrid.load("out").runs.equals(kept)

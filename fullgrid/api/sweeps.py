@@ -7,7 +7,7 @@ import pandas as pd
 
 from fullgrid.analysis.reports.comparison import CellName
 from fullgrid.analysis.results import Results
-from fullgrid.errors import InputError
+from fullgrid.errors import InputError, unknown
 from fullgrid.records import Cell, Tuned
 from fullgrid.report import Report
 from fullgrid.scoring.split import VALIDATION
@@ -62,16 +62,20 @@ def run(
     address: str | None = None,
     race: bool = False,
     inline: bool = False,
+    track: str | None = None,
 ) -> Results:
     """Train just the runs that `out` ("results" by default) lacks: this starts, resumes and extends a sweep.
 
     They train on a private Ray, on the cluster at `address`, or `inline` in this process with no Ray.
+    With `track="mlflow"` they are mirrored to MLflow.
     Runs that raise are stored as failed; see `Results.complete`. Bad input raises InputError before any training.
     """
+    if track not in (None, "mlflow"):
+        raise unknown("tracker", track, ["mlflow"])
     place = Place(address, inline).checked()
     plan, store = _planned(sweep, out)
     plan.manifest.race = race
-    run_sweep(plan, store, place)
+    run_sweep(plan, store, place, bool(track))
     return Results(plan.snapshot(store))
 
 

@@ -1,12 +1,12 @@
 """Commands that start from a sweep file."""
 
 import shlex
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 import fullgrid
-from fullgrid.cli.common import Address, Format, Html, app, emit, save_page, show, show_all
+from fullgrid.cli.common import Address, Folder, Format, Html, app, emit, save_page, show, show_all
 from fullgrid.terminal import complain, say
 
 ROWS_AFTER_A_RUN = 40
@@ -79,10 +79,11 @@ def run(
     address: Address = None,
     race: Race = False,
     inline: Inline = False,
+    track: Annotated[Literal["mlflow"] | None, typer.Option(help="Mirror the runs there, grouped by cell.")] = None,
     format: Format = "text",
 ) -> None:
     """Start, resume or extend a sweep: train just what is missing. SWEEP may also be a results folder."""
-    results = fullgrid.run(sweep, out, address, race, inline)
+    results = fullgrid.run(sweep, out, address, race, inline, track)
     _finish(results, format, not results.complete)
 
 
@@ -112,3 +113,13 @@ def submit(
     emit(f"{job}\n")
     follow = [["fullgrid", "status", out], ["ray", "job", "logs", "--follow", "--address", address, job]]
     say("Submitted. To follow it:" + "".join(f"\n  {shlex.join(command)}" for command in follow))
+
+
+@app.command()
+def prune(
+    folder: Folder,
+    remove: Annotated[bool, typer.Option("--remove", help="Delete them.")] = False,
+    format: Format = "text",
+) -> None:
+    """List the stored runs that the sweep no longer uses."""
+    show(fullgrid.prune(folder, remove), format)

@@ -168,10 +168,11 @@ def test_the_address_given_wins_and_a_hub_token_reaches_workers_unseen(cluster, 
         """A gated model of one file."""
 
         def do_GET(self):
-            asked.append(self.headers.get("Authorization"))
+            given = self.headers.get("Authorization")
+            asked.extend([given] * ("gated/model" in self.path))
             siblings = [{"rfilename": name} for name in ("config.json", "model.safetensors")]
             body = json.dumps({"id": "gated/model", "siblings": siblings}).encode()
-            self.send_response(200 if asked[-1] == f"Bearer {token}" else 401)
+            self.send_response(200 if given == f"Bearer {token}" else 401)
             for name, value in {"X-Repo-Commit": "c" * 40, "ETag": '"e"', "Content-Length": len(body)}.items():
                 self.send_header(name, value)
             self.end_headers()

@@ -1,15 +1,15 @@
 """Training a sweep's missing runs into its results folder."""
 
 import functools
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 import pyarrow as pa
 
 from fullgrid.datasets.storage import write_posts
 from fullgrid.errors import counted, listed
-from fullgrid.records import Cell, Underway
+from fullgrid.records import Cell, Run, Underway
 from fullgrid.scoring.split import VALIDATION
 from fullgrid.search.planning.changes import report_hidden_runs
 from fullgrid.search.planning.plan import Plan
@@ -17,6 +17,7 @@ from fullgrid.search.queue import Queue
 from fullgrid.search.running.executors import Place
 from fullgrid.search.running.preparation import prepare, slots_for
 from fullgrid.search.running.schedule import Schedule
+from fullgrid.search.running.tracking import mirrored
 from fullgrid.search.tasks import Outcome
 from fullgrid.search.worker.training import Scoring
 from fullgrid.store import Store
@@ -27,10 +28,11 @@ from fullgrid.terminal import Progress, Standing, say
 LEADERS_SHOWN = 3
 
 
-def run_sweep(plan: Plan, store: Store, place: Place) -> None:
+def run_sweep(plan: Plan, store: Store, place: Place, track: bool = False) -> None:
     with working_on(store):
         store_plan(plan, store)
-        train_missing(plan, store, place)
+        with mirrored(plan.manifest, store) if track else nullcontext(None) as on_run:
+            train_missing(plan, store, place, on_run=on_run)
 
 
 def working_on(store: Store) -> AbstractContextManager[None]:
@@ -53,7 +55,13 @@ def unfinished(plan: Plan, store: Store) -> list[Cell]:
     return [cell for cell in plan.manifest.cells if snapshot.missing(cell)]
 
 
-def train_missing(plan: Plan, store: Store, place: Place, cells: Sequence[Cell] | None = None) -> None:
+def train_missing(
+    plan: Plan,
+    store: Store,
+    place: Place,
+    cells: Sequence[Cell] | None = None,
+    on_run: Callable[[Run], object] | None = None,
+) -> None:
     """Train what the sweep, or just `cells`, still lacks. With nothing missing, no executor is even started."""
     manifest = plan.manifest
     lacking = [cell for cell in unfinished(plan, store) if cells is None or cell in cells]
@@ -81,6 +89,8 @@ def train_missing(plan: Plan, store: Store, place: Place, cells: Sequence[Cell] 
                 return
             posts = scored_posts(task.fold, task.cell.tuned_from is not None)
             store.add(run, posts, manifest.classes, trained.probabilities if trained else None)
+            if on_run:
+                on_run(run)
             for note in trained.notes if trained else []:
                 say_once(f"{task.name}: {note}")
 
