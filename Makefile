@@ -19,6 +19,7 @@ quick: .venv/installed-dev
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
+	sh tools/install-cpu-torch.sh $(BIN)/python
 
 .venv/installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .

@@ -6,6 +6,7 @@ import runpy
 import shlex
 from pathlib import Path
 
+import jsonschema
 import pytest
 from ruamel.yaml import YAML
 
@@ -15,9 +16,10 @@ from fullgrid.search.planning.own_code import REGISTRIES
 from fullgrid.search.running.tuning import space_for
 from tests.doc_corpora import write_corpora
 from tests.support import cli, keyword_posts
+from tools import reference
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -77,3 +79,25 @@ def test_the_example_of_own_code(private_ray, tmp_path, monkeypatch, capsys):
     runpy.run_path(str(ROOT / "examples" / "own_code.py"), run_name="__main__")
     assert fullgrid.load("results/own_code").table()["n"].tolist() == [3] * 8
     assert "naive_bayes(alpha=0.5)" in capsys.readouterr().out
+
+
+def test_the_reference_is_current():
+    """If not, run `python -m tools.reference`. Spacing and punctuation in --help vary with typer's version."""
+    for name, text in reference.pages().items():
+        kept = r"--[\w-]+|## \w+" if name == "commands.md" else r"\w+"
+        assert re.findall(kept, (reference.FOLDER / name).read_text()) == re.findall(kept, text), name
+
+
+def test_the_schema_takes_every_example_and_refuses_mistakes():
+    validator = jsonschema.Draft202012Validator(json.loads((reference.FOLDER / "sweep.schema.json").read_text()))
+    usual = {"data": "posts.csv", "grid": {"model": "cnn"}}
+    snippets = [block for page in PAGES for block in blocks(page, "yaml")]
+    for text in [*snippets, *(path.read_text() for path in (ROOT / "examples").glob("*.yaml"))]:
+        validator.validate(json.loads(json.dumps(usual | YAML(typ="safe").load(text))))
+    for mistake in (
+        {"sedes": 3},
+        {"split": {"folds": 1}},
+        {"data": {"pth": "x"}},
+        {"grid": {"model": [{"epochs": 2}]}},
+    ):
+        assert not validator.is_valid(usual | mistake)

@@ -18,13 +18,13 @@ from fullgrid.terminal import log, printable, say
 if TYPE_CHECKING:
     import pandas as pd
 
-_ORDER = """demo init explore plan check run tune submit status table compare effects greedy thresholds errors query
+COMMANDS = """demo init explore plan check run tune submit status table compare effects greedy thresholds errors query
 dashboard plot export predict evaluate explain prune""".split()
 
 
 class _InOrderOfWork(TyperGroup):
     def list_commands(self, ctx: Any) -> list[str]:
-        return sorted(self.commands, key=_ORDER.index)
+        return sorted(self.commands, key=COMMANDS.index)
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         """--plugin and --quiet may also come after a command's name."""

@@ -1,0 +1,1 @@
+"""Scripts for working on fullgrid. They are not installed with it."""
