@@ -59,8 +59,8 @@ def _table(title: str, model: type[BaseModel]) -> str:
 
 def _keys() -> Iterator[str]:
     yield (
-        "# Sweep file keys\n\nEvery key, with its default and bounds. [The sweep file](../sweep-file.md) says what each "
-        "means,\nand which defaults follow the corpus or the model. For completion in an editor, copy\n"
+        "# Sweep file keys\n\nEvery key, with its default and bounds. [The sweep file](../sweep-file.md) says what "
+        "each means,\nand which defaults follow the corpus or the model. For completion in an editor, copy\n"
         "[sweep.schema.json](sweep.schema.json) beside your sweep and start that with\n"
         "`# yaml-language-server: $schema=sweep.schema.json`."
     )
