@@ -15,6 +15,8 @@ METHOD = 1
 
 Score = Annotated[float, BeforeValidator(lambda value: math.nan if value is None else value)]
 """JSON has null for NaN."""
+Threshold = Literal["none", "fitted"]
+"""How a post gets its class: the likeliest, or by what each cell's validation posts choose."""
 
 
 def digest(*content: Any) -> str:
@@ -141,6 +143,7 @@ class Manifest(BaseModel):
     cells: list[Cell]
     seeds: int
     metric: str
+    threshold: Threshold = "none"
     race: bool = False
     model_files: dict[str, ModelFiles] = Field(default_factory=dict)
     """By the reference that stands for each in a recipe's options."""

@@ -21,7 +21,7 @@ from ruamel.yaml.nodes import MappingNode, ScalarNode
 
 from fullgrid.data_block import Data
 from fullgrid.errors import InputError, short
-from fullgrid.records import Design
+from fullgrid.records import Design, Threshold
 from fullgrid.validation import Names, Setting, Strict, as_list, as_setting, explained, validated
 
 MAX_CELLS = 20_000
@@ -172,6 +172,7 @@ class Sweep(Strict):
     training: dict[str, Setting] = Field(default_factory=dict)
     seeds: int = Field(10, ge=1)
     metric: str = "macro_f1"
+    threshold: Threshold = "none"
     resources: Resources = Resources()
     tune: Tune | None = None
     _folder: Path = PrivateAttr(default_factory=Path.cwd)

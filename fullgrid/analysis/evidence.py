@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from fullgrid.analysis.stats.jackknife import deal, influences
+from fullgrid.analysis.stats.jackknife import influences
 from fullgrid.analysis.stats.luck import Luck, Runs, luck_of
 from fullgrid.errors import InputError
 from fullgrid.records import Cell
 from fullgrid.report import Marks
-from fullgrid.scoring.split import VALIDATION
+from fullgrid.scoring.split import VALIDATION, deal
 from fullgrid.scoring.welch import Sample
 from fullgrid.store import Stored
 from fullgrid.store.snapshot import Snapshot
@@ -33,7 +33,12 @@ class Evidence:
     @property
     def label(self) -> str:
         """The metric, as a caption names it."""
-        return self.name + " (× 100)" * self.metric.percent + " (lower is better)" * self.metric.lower_is_better
+        label = self.name + " (× 100)" * self.metric.percent + " (lower is better)" * self.metric.lower_is_better
+        if not (goal := self.snapshot.goal) or self.metric.reads == "order":
+            return label
+        if self.metric.reads == "probabilities":
+            return f"{label} after calibration"
+        return f"{label} at fitted thresholds" + f" (for {goal.metric})" * (goal.metric != self.name)
 
     def shown(self, score: float, sign: str = "") -> str:
         return f"{100 * score:{sign}.1f}" if self.metric.percent else f"{score:{sign}.3f}"
@@ -139,7 +144,7 @@ class Evidence:
         """Runs × blocks, on the score of these runs' posts taken together."""
         snapshot, width = self.snapshot, self._width
         blocks = [self._blocks[snapshot.rows(cell, each, self.on)] + width * place for place, each in enumerate(runs)]
-        answers = snapshot.answers(cell, runs, self.on, whole=not self.metric.of_counts)
+        answers = snapshot.answers(cell, runs, self.on, whole=self.metric.reads != "decisions")
         weights = snapshot.post_weights(cell, runs, self.on) if len(runs) > 1 else 1.0
         return influences(self.metric, answers, np.concatenate(blocks), width * len(runs), weights).reshape(-1, width)
 

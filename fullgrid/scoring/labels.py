@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from fullgrid.errors import unknown
+
 
 def rarest_first(votes: np.ndarray) -> np.ndarray:
     """The classes, by their votes in a posts × classes matrix."""
@@ -41,6 +43,15 @@ class SingleLabel:
         except ValueError:
             return None
         return values if np.isfinite(values).all() else None
+
+    def focus(self, name: object | None) -> int:
+        """The class of interest: the one named, in any letter case, or else the rarest."""
+        if name is None:
+            return self.rarest
+        for spelling in (str, str.casefold):
+            if (wanted := spelling(str(name))) in (names := [spelling(each) for each in self.classes]):
+                return names.index(wanted)
+        raise unknown("class", name, self.classes)
 
     def baseline(self, n_posts: int) -> np.ndarray:
         """The probabilities of the majority-class baseline."""

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from fullgrid.errors import unknown
+from fullgrid.scoring.decisions import equal_bins, logs_of
 from fullgrid.scoring.labels import SingleLabel
 
 ECE_BINS = 15
@@ -29,12 +30,15 @@ class Weights(NamedTuple):
     """How much each post counts, in one or more versions of a set. A metric gives a value for each version."""
 
     posts: np.ndarray | float = 1.0
+    """For all posts, for each, or for each in each version."""
     blocks: np.ndarray | None = None
     """If given, version b leaves out the posts of block b, which shows what they do to a score."""
     versions: int = 1
 
     def sums(self, bins: np.ndarray, size: int, values: np.ndarray | float = 1.0) -> np.ndarray:
         """Bins × versions: the weighted sum of the values of the posts in each bin."""
+        if np.ndim(self.posts) == 2:
+            return ((np.arange(size)[:, None] == bins) * values).astype(float) @ self.posts
         weighted = np.full(len(bins), values * self.posts, float)
         if self.blocks is None:
             return np.bincount(bins, weighted, size)[:, None]
@@ -57,6 +61,12 @@ class Answers:
     probabilities: np.ndarray
     decided: np.ndarray | None = None
     """The predicted classes, where they are known already."""
+    calibrate: Callable[[], np.ndarray] | None = None
+
+    @cached_property
+    def calibrated(self) -> np.ndarray:
+        """The probabilities at their face value. The order of the posts is always taken from the model's own."""
+        return self.calibrate() if self.calibrate else self.probabilities
 
     @cached_property
     def predicted(self) -> np.ndarray:
@@ -84,6 +94,16 @@ class Metric:
     """Whether it needs classes that are numbers."""
     needs_every_class: bool = True
     """Whether it measures something else on posts that lack a class. A plain mean over posts does not."""
+    reads: Literal["decisions", "probabilities", "order"] = "decisions"
+    """What it takes from a model, and so whether a threshold changes it, or calibration, or neither."""
+    soft: bool = False
+    """Whether it scores against vote shares."""
+    one_sided: bool = False
+    """Whether it is at its best when nearly all posts are flagged, or nearly none."""
+
+    @property
+    def sets_threshold(self) -> bool:
+        return self.reads == "decisions" and not self.one_sided
 
     @property
     def sign(self) -> int:
@@ -118,7 +138,7 @@ def _macro(measure: str) -> Metric:
     def mean(counts: Counts) -> np.ndarray:
         return _if_two_classes(PER_CLASS[measure](counts).sum(0) / (counts.actual > 0).sum(0), counts)
 
-    return Metric(mean)
+    return Metric(mean, one_sided=measure == "precision")
 
 
 def _of_class(measure: str, c: int) -> Metric:
@@ -126,7 +146,7 @@ def _of_class(measure: str, c: int) -> Metric:
         own = Counts(*(each[c] for each in counts))
         return np.where(own.actual > 0, PER_CLASS[measure](own), np.nan)
 
-    return Metric(value)
+    return Metric(value, one_sided=measure != "f1")
 
 
 def _accuracy(counts: Counts) -> np.ndarray:
@@ -161,7 +181,7 @@ def _ranked(area: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]) ->
         areas = [one_against_rest(answers.labels == c, answers.probabilities[:, c], weights) for c in positives]
         return np.mean(areas, axis=0)
 
-    return Metric(of_answers=mean)
+    return Metric(of_answers=mean, reads="order")
 
 
 def _average_precision(hits: np.ndarray, tied: np.ndarray, false_alarms: np.ndarray) -> np.ndarray:
@@ -173,8 +193,12 @@ def _roc_auc(hits: np.ndarray, tied: np.ndarray, false_alarms: np.ndarray) -> np
     return _ratio((hits * (false_alarms[-1] - false_alarms + tied / 2)).sum(0), hits.sum(0) * false_alarms[-1])
 
 
-def _loss(per_post: Callable[[Answers], np.ndarray], numeric: bool = False) -> Metric:
-    return Metric(None, lambda answers, weights: weights.mean(per_post(answers)), True, False, numeric, False)
+def _loss(per_post: Callable[[Answers], np.ndarray], **traits: Any) -> Metric:
+    return Metric(None, lambda a, weights: weights.mean(per_post(a)), True, False, needs_every_class=False, **traits)
+
+
+def _soft_loss(per_class: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Metric:
+    return _loss(lambda a: np.einsum("pc->p", per_class(a.calibrated, a.shares)), reads="probabilities", soft=True)
 
 
 def _numbers(answers: Answers) -> tuple[np.ndarray, np.ndarray]:
@@ -191,10 +215,10 @@ def _qwk(answers: Answers, weights: Weights) -> np.ndarray:
 
 
 def _ece(answers: Answers, weights: Weights) -> np.ndarray:
-    """Bins of equally many posts by their top probability. Posts with the same probability share a bin."""
-    top = answers.probabilities[np.arange(len(answers.labels)), answers.predicted]
-    bins = np.searchsorted(np.sort(top)[np.arange(ECE_BINS) * len(top) // ECE_BINS], top, side="right") - 1
-    gaps = weights.sums(bins, ECE_BINS, top - (answers.predicted == answers.labels))
+    likeliest = answers.scheme.decide(answers.calibrated)
+    top = answers.calibrated[np.arange(len(likeliest)), likeliest]
+    bins = equal_bins(top, ECE_BINS)
+    gaps = weights.sums(bins, ECE_BINS, top - (likeliest == answers.labels))
     return np.abs(gaps).sum(0) / weights.sums(bins, ECE_BINS).sum(0)
 
 
@@ -213,9 +237,9 @@ METRICS: dict[str, Metric] = {
     "macro_recall": _macro("recall"),
     "average_precision": _ranked(_average_precision),
     "roc_auc": _ranked(_roc_auc),
-    "cross_entropy": _loss(lambda a: -np.einsum("pc,pc->p", a.shares, np.log(np.maximum(a.probabilities, 1e-12)))),
-    "brier": _loss(lambda answers: np.square(answers.probabilities - answers.shares).sum(axis=1)),
-    "ece": Metric(of_answers=_ece, lower_is_better=True, percent=False, needs_every_class=False),
+    "cross_entropy": _soft_loss(lambda said, shares: -shares * logs_of(said)),
+    "brier": _soft_loss(lambda said, shares: np.square(said - shares)),
+    "ece": Metric(None, _ece, lower_is_better=True, percent=False, needs_every_class=False, reads="probabilities"),
     "mae": _loss(lambda answers: np.abs(np.subtract(*_numbers(answers))), numeric=True),
     "qwk": Metric(of_answers=_qwk, numeric=True),
 }

@@ -56,3 +56,9 @@ class Split:
 
     def sets(self, fold: int | None, tuned: bool = False) -> dict[str, np.ndarray]:
         return {name: self.rows(name, fold, tuned) for name in self.names}
+
+
+def deal(units: np.ndarray, n_blocks: int) -> np.ndarray:
+    """Each post's block. Whole units are dealt out in a fixed random order, so the blocks are independent."""
+    distinct, places = np.unique(units, return_inverse=True)
+    return (np.random.default_rng(0).permutation(len(distinct)) % n_blocks)[places]

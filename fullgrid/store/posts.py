@@ -1,5 +1,6 @@
 """The stored posts: texts, labels, votes and the split."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -51,5 +52,13 @@ class Truth:
     def scheme(self) -> SingleLabel:
         return SingleLabel(self.classes, np.bincount(self.labels[self.split.training()], minlength=len(self.classes)))
 
-    def answers(self, rows: np.ndarray, probabilities: np.ndarray) -> Answers:
-        return Answers(self.scheme, self.labels[rows], self.votes.take(rows, axis=0), probabilities)
+    def answers(
+        self,
+        rows: np.ndarray,
+        probabilities: np.ndarray | None,
+        decided: np.ndarray | None = None,
+        calibrate: Callable[[], np.ndarray] | None = None,
+    ) -> Answers:
+        """Without probabilities, they serve only the metrics of decisions."""
+        said = [np.empty(0)] * 2 if probabilities is None else [self.votes.take(rows, axis=0), probabilities]
+        return Answers(self.scheme, self.labels[rows], said[0], said[1], decided, calibrate)

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +19,7 @@ from fullgrid.store import migrations
 from fullgrid.store.folder import Folder, parquet_table
 
 MANIFEST, SUMMARY = "fullgrid.json", "summary.parquet"
+_RUNS_KEPT = 32
 
 
 class Stored(NamedTuple):
@@ -36,6 +37,9 @@ class Store:
         self.folder = Folder(address)
         self.runs: dict[str, Stored] = {}
         self.damaged: list[str] = []
+        self.memo: dict[tuple[object, ...], Any] = {}
+        """What snapshots have worked out. It outlives them, since a sweep makes a new one after every run."""
+        self._recent: dict[tuple[str, int], np.ndarray] = {}
         self._unsummarised = 0
 
     def manifest(self) -> Manifest | None:
@@ -117,8 +121,13 @@ class Store:
         return table.replace_schema_metadata()
 
     def probabilities(self, run_id: str) -> np.ndarray:
-        table = self.predictions(run_id, without=("run_id", "part", "id", "label", "predicted"))
-        return np.stack([column.to_numpy() for column in table.columns], axis=1)
+        """The last few are kept, since a cell's runs are read several times in a row."""
+        if (found := self._recent.get(key := (run_id, self.runs[run_id].crc))) is None:
+            table = self.predictions(run_id, without=("run_id", "part", "id", "label", "predicted"))
+            found = self._recent[key] = np.stack([column.to_numpy() for column in table.columns], axis=1)
+            for old in list(self._recent)[:-_RUNS_KEPT]:
+                self._recent.pop(old, None)
+        return found
 
     def summarise(self) -> None:
         """Write the disposable file that spares readers from opening every run."""

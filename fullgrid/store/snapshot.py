@@ -1,31 +1,29 @@
 """The runs that count for a sweep, at one moment."""
 
+import copy
 import math
-import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
-from weakref import WeakKeyDictionary
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
-from fullgrid.errors import InputError, listed, unknown
-from fullgrid.records import Cell, Manifest
-from fullgrid.scoring.metrics import Answers, Metric, Weights, metric_named, metrics_of, score
+from fullgrid.errors import InputError, unknown
+from fullgrid.records import Cell, Manifest, Threshold
+from fullgrid.scoring.metrics import Answers, Metric, Weights, metric_named, metrics_of
 from fullgrid.scoring.split import TEST, VALIDATION
+from fullgrid.store.fitted import Fitted, Goal
+from fullgrid.store.naming import Where, cell_named, cells_where, conditions
 from fullgrid.store.posts import Truth, read_posts
 from fullgrid.store.race import Race, race_on_folds, race_on_one_part
 from fullgrid.store.runs import Store, Stored
 
-Where = Mapping[str, Any] | str | Sequence[str] | None
-_NEXT_FACTOR = re.compile(r",\s*(?=\w+=)(?![^()]*\))")
-_POOLED: WeakKeyDictionary[Store, dict[tuple[object, ...], float]] = WeakKeyDictionary()
-"""Scores of pooled runs. They outlive a snapshot, since a sweep makes a new one after every run."""
-
 
 class Snapshot:
+    """Its decisions and scores are at the sweep's own `threshold`; `at_threshold` gives the same runs at another."""
+
     def __init__(self, store: Store, manifest: Manifest, truth: Truth | None = None) -> None:
         """Without `truth`, it is read from the folder when first needed."""
         self.store, self.manifest, self._truth = store, manifest, truth
@@ -37,6 +35,52 @@ class Snapshot:
         self.derived: dict[tuple[str, str], Any] = {}
         """What the analysis has worked out, by metric and set."""
         self._rows: dict[tuple[str, int | None, bool], np.ndarray] = {}
+        self._fits: dict[str, Fitted] = {}
+        self._views: dict[Goal | None, Snapshot] = {}
+        self._own = self
+
+    @cached_property
+    def goal(self) -> Goal | None:
+        """What thresholds and calibration are fitted for, if they are."""
+        return Goal.of(self.metrics, [self.manifest.metric]) if self.manifest.threshold == "fitted" else None
+
+    @property
+    def threshold(self) -> Threshold:
+        return "fitted" if self.goal else "none"
+
+    def at_threshold(self, threshold: str | None, metric: str | None = None) -> "Snapshot":
+        """The same runs at `none`, at thresholds `fitted` for a metric, or with None as the sweep has them."""
+        if threshold is None:
+            return self._own
+        if threshold not in get_args(Threshold):
+            raise unknown("threshold", threshold, get_args(Threshold))
+        wanted = [self.measure(metric, VALIDATION)[0] if metric else self.manifest.metric, self.manifest.metric]
+        goal = Goal.of(self.metrics, wanted) if threshold == "fitted" else None
+        if goal != self._own.goal and goal not in self._views:
+            self._views[goal] = self._variant(goal=goal)
+        return self._views.get(goal, self._own)
+
+    def _variant(self, **changes: Any) -> "Snapshot":
+        variant = copy.copy(self)
+        vars(variant).update(changes, derived={}, _fits={})
+        return variant
+
+    def fitted(self, cell: Cell) -> Fitted:
+        """Of a cell that has a finished run, at a `fitted` threshold."""
+        if cell.id not in self._fits:
+            assert self.goal
+            runs, place = self.done(cell), (self.manifest.posts, cell.id, self.goal)
+            if (fit := self.store.memo.get(place)) is None or _key(fit.runs) != _key(runs):
+                rows, metric = [self.rows(cell, each, VALIDATION) for each in runs], self.metrics[self.goal.metric]
+                weights = self.post_counts(cell, runs, VALIDATION)
+                fit = Fitted(self.truth, self.goal, metric, runs, rows, weights, self.store.probabilities)
+            self._fits[cell.id] = self.store.memo[place] = fit
+        return self._fits[cell.id]
+
+    def _remembered(self, work: Callable[[], float], *key: object) -> float:
+        if (key := (self.manifest.posts, self.goal, *key)) not in self.store.memo:
+            self.store.memo[key] = work()
+        return float(self.store.memo[key])
 
     @cached_property
     def grid(self) -> list[Cell]:
@@ -45,6 +89,8 @@ class Snapshot:
 
     @cached_property
     def race(self) -> Race:
+        if self is not self._own:
+            return self._own.race
         shape, metric = (len(self.grid), self.manifest.seeds), self.manifest.metric
         finished = [[each for each in self.stored[cell.id] if each.run.status == "done"] for cell in self.grid]
         if not self.manifest.race or all(len(runs) == self.manifest.seeds for runs in finished):
@@ -60,10 +106,18 @@ class Snapshot:
 
     def _steps(self, cell: Cell, runs: list[Stored], metric: str) -> Sequence[float]:
         """A value for each run, such that the mean of the first n is the cell's score after n seeds."""
-        if not self.pooled(metric, VALIDATION):
+        if not self.goal and not self.pooled(metric, VALIDATION):
             return [self.score(cell, each, metric, VALIDATION) for each in runs]
-        sofar = np.nan_to_num([self.mean(cell, metric, VALIDATION, runs[: n + 1]) for n in range(len(runs))])
-        return np.diff(sofar * np.arange(1, len(runs) + 1), prepend=0).tolist()
+
+        def after(n: int) -> float:
+            """Thresholds too are fitted on those runs alone, so that later ones cannot change a round."""
+            stopped = {cell.id: runs[n - 1].run.seed + 1}
+            return self._remembered(
+                lambda: self._variant(dropped=stopped).mean(cell, metric, VALIDATION), "race", metric, _key(runs[:n])
+            )
+
+        sizes = np.arange(1, len(runs) + 1)
+        return np.diff(np.nan_to_num([after(n) for n in sizes]) * sizes, prepend=0).tolist()
 
     def _half_of_each_class(self) -> int:
         """After how many folds half of every class has been scored."""
@@ -128,17 +182,34 @@ class Snapshot:
             return [each for each in runs if each is first[each.run.fold]]
         return runs
 
-    def predicted(self, stored: Stored, on: str) -> np.ndarray:
-        return stored.predicted[self._span(stored, on)]
+    @cached_property
+    def _by_id(self) -> dict[str, Cell]:
+        return {cell.id: cell for cell in self.manifest.cells}
+
+    def predicted(self, stored: Stored, on: str | None = None) -> np.ndarray:
+        """For one set, or for all that the run was scored on."""
+        run = stored.run
+        whole = self.fitted(self._by_id[run.cell]).predicted[run.run_id] if self.goal else stored.predicted
+        return whole[self._span(stored, on)] if on else whole
+
+    def collapsed(self, stored: Stored) -> bool:
+        if not self.goal:
+            return stored.run.collapsed
+        return self.truth.scheme.collapsed(self.predicted(stored)[: self._span(stored, TEST).stop])
 
     def answers(self, cell: Cell, runs: Sequence[Stored], on: str, whole: bool = True) -> Answers:
         """What these runs said, one after another. Only `whole` answers have probabilities, from the runs' files."""
         rows = np.concatenate([self.rows(cell, each, on) for each in runs])
-        if whole:
-            said = [self.store.probabilities(each.run.run_id)[self._span(each, on)] for each in runs]
-            return self.truth.answers(rows, np.concatenate(said))
-        decided, left_out = np.concatenate([self.predicted(each, on) for each in runs]), np.empty(0)
-        return Answers(self.truth.scheme, self.truth.labels[rows], left_out, left_out, decided)
+        decided = np.concatenate([self.predicted(each, on) for each in runs])
+        if not whole:
+            return self.truth.answers(rows, None, decided)
+        spans = [(each.run.run_id, self._span(each, on)) for each in runs]
+
+        def calibrate() -> np.ndarray:
+            return np.concatenate([self.fitted(cell).probabilities(*each) for each in spans])
+
+        said = np.concatenate([self.store.probabilities(run_id)[span] for run_id, span in spans])
+        return self.truth.answers(rows, said, decided, calibrate if self.goal else None)
 
     def _span(self, stored: Stored, on: str) -> slice:
         later = {TEST: len(self.truth.split.rows(TEST))} | {name: test.size for name, test in stored.run.tests.items()}
@@ -147,10 +218,15 @@ class Snapshot:
         return slice(start, start + sizes[on])
 
     def score(self, cell: Cell, stored: Stored, metric: str, on: str) -> float:
-        known = stored.run.metrics.setdefault(on, {})
-        if metric not in known:
-            known |= score(self.answers(cell, [stored], on))
-        return known[metric]
+        measure, known = self.metrics[metric], stored.run.metrics.get(on, {})
+        if self.goal and measure.reads == "order":
+            return self.at_threshold("none").score(cell, stored, metric, on)
+        if metric in known and not self.goal:
+            return known[metric]
+        return self._remembered(
+            lambda: measure(self.answers(cell, [stored], on, whole=measure.reads != "decisions")),
+            *(metric, on, _key([stored]), self.goal and _key(self.fitted(cell).runs)),
+        )
 
     def scores(self, cell: Cell, metric: str, on: str) -> np.ndarray:
         """NaN for a run on whose posts the metric is undefined."""
@@ -170,14 +246,13 @@ class Snapshot:
     def mean(self, cell: Cell, metric: str, on: str, runs: Sequence[Stored] | None = None) -> float:
         """The figure by which cells are ranked, from all finished runs or the given ones. NaN where undefined."""
         runs = self.done(cell, on) if runs is None else runs
+
+        def together() -> float:
+            answers = self.answers(cell, runs, on, whole=self.metrics[metric].reads != "decisions")
+            return self.metrics[metric].weighted(answers, Weights(self.post_weights(cell, runs, on)))[0]
+
         if runs and self.pooled(metric, on):
-            known, key = _POOLED.setdefault(self.store, {}), (metric, *((each.run.run_id, each.crc) for each in runs))
-            if key not in known:
-                answers = self.answers(cell, runs, on, whole=not self.metrics[metric].of_counts)
-                known[key] = float(
-                    self.metrics[metric].weighted(answers, Weights(self.post_weights(cell, runs, on)))[0]
-                )
-            return known[key]
+            return self._remembered(together, "pooled", metric, _key(runs), self.goal and _key(self.fitted(cell).runs))
         scores = np.array([self.score(cell, each, metric, on) for each in runs])
         weights = self.weights(runs, on)[defined := ~np.isnan(scores)]
         return float(weights @ scores[defined] / weights.sum()) if len(weights) else math.nan
@@ -186,6 +261,10 @@ class Snapshot:
         """For the posts of `answers`, their run's weight."""
         return np.repeat(self.weights(runs, on), [len(self.rows(cell, each, on)) for each in runs])
 
+    def post_counts(self, cell: Cell, runs: Sequence[Stored], on: str) -> np.ndarray:
+        """The same, such that a post counts as one over all the runs that were scored on it."""
+        return self.post_weights(cell, runs, on) * len(set(self.folds(runs, on)))
+
     def measure(self, metric: str | None, on: str) -> tuple[str, str]:
         """A metric and a set as a user named them, checked."""
         if on not in self.sets:
@@ -193,31 +272,14 @@ class Snapshot:
         return metric_named(metric or self.manifest.metric, self.truth.scheme), on
 
     def conditions(self, where: Where) -> dict[str, set[str]]:
-        """For each factor that `where` names, the levels that it allows."""
-        conditions: dict[str, set[str]] = {}
-        for factor, level in _pairs(where):
-            if factor not in self.manifest.factors:
-                raise unknown("factor", factor, self.manifest.factors)
-            levels = list(dict.fromkeys(each[factor] for cell in self.manifest.cells for each in cell.levels))
-            found = [name for name in levels if name == level] or [name for name in levels if _alike(name, level)]
-            bare = [name for name in levels if re.fullmatch(rf"{re.escape(level)}\([^()]*\)", name, re.IGNORECASE)]
-            found = found or (bare if len(bare) == 1 else [])
-            if not found:
-                raise unknown(f"level of {factor}", level, levels)
-            conditions.setdefault(factor, set()).update(found)
-        return conditions
+        return conditions(self.manifest, where)
 
     def cells(self, where: Where = None) -> list[Cell]:
-        conditions = self.conditions(where).items()
-        return [
-            cell
-            for cell in self.manifest.cells
-            if any(all(levels[factor] in allowed for factor, allowed in conditions) for levels in cell.levels)
-        ]
+        return cells_where(self.manifest, where)
 
     def out_of_race(self, metric: str, on: str) -> dict[str, int]:
         """The cells that a race dropped, if it was run on this measure. On any other they compete like the rest."""
-        return self.dropped if (metric, on) == (self.manifest.metric, VALIDATION) else {}
+        return self.dropped if (metric, on, self) == (self.manifest.metric, VALIDATION, self._own) else {}
 
     def ranked(self, metric: str, on: str, where: Where = None) -> list[Cell]:
         """The cells that have a finished run, best first. Those out of the race, or with no score, come last."""
@@ -236,12 +298,7 @@ class Snapshot:
             if not 1 <= int(name) <= len(ranked):
                 raise InputError(f"there is no rank {name}: {len(ranked):,} cells have finished runs")
             return ranked[int(name) - 1]
-        cells = self.cells(name)
-        if len(cells) != 1:
-            unsaid = [f for f in self.manifest.factors if len({cell.level(f) for cell in cells}) > 1]
-            advice = f"; also give {listed(unsaid)}" if cells else ""
-            raise InputError(f"{name} names {len(cells)} cells, not one{advice}")
-        return cells[0]
+        return cell_named(self.manifest, name)
 
     def levels(self, cell: Cell) -> dict[str, str]:
         return {factor: cell.level(factor) for factor in self.manifest.factors}
@@ -258,23 +315,5 @@ def _same(a: Stored, b: Stored) -> bool:
     return math.isclose(*losses, rel_tol=1e-6) and np.array_equal(a.predicted[:shared], b.predicted[:shared])
 
 
-def _pairs(where: Where) -> Iterable[tuple[str, str]]:
-    if isinstance(where, Mapping):
-        for factor, levels in where.items():
-            yield from (
-                (factor, str(level)) for level in (levels if isinstance(levels, list | tuple | set) else [levels])
-            )
-        return
-    for text in [where] if isinstance(where, str) else where or []:
-        for pair in _NEXT_FACTOR.split(text):
-            factor, equals, level = pair.partition("=")
-            if not equals:
-                raise InputError(f"expected FACTOR=LEVEL, such as model=cnn, not {pair!r}")
-            yield factor.strip(), level.strip()
-
-
-def _alike(name: str, level: str) -> bool:
-    try:
-        return float(name) == float(level)
-    except ValueError:
-        return name.casefold() == level.casefold()
+def _key(runs: Sequence[Stored]) -> int:
+    return hash(tuple((each.run.run_id, each.crc) for each in runs))

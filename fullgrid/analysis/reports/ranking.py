@@ -84,7 +84,7 @@ def _judged(found: Evidence, cells: list[Cell], alpha: float, correction: str) -
         {
             "rank": place + 1,
             "n": np.array([len(own) for own in runs], int),
-            "collapsed": np.array([sum(each.run.collapsed for each in own) for own in runs], int),
+            "collapsed": np.array([sum(map(found.snapshot.collapsed, own)) for own in runs], int),
             "mean": samples.mean,
             "std": samples.std,
             "median": [np.median(own) if len(own) else np.nan for own in scores],

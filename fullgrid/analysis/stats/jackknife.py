@@ -7,12 +7,6 @@ from fullgrid.scoring.metrics import Answers, Metric, Weights
 _VALUES_AT_ONCE = 10_000_000
 
 
-def deal(units: np.ndarray, n_blocks: int) -> np.ndarray:
-    """Each post's block. Whole units are dealt out in a fixed random order, so the blocks are independent."""
-    distinct, places = np.unique(units, return_inverse=True)
-    return (np.random.default_rng(0).permutation(len(distinct)) % n_blocks)[places]
-
-
 def influences(
     metric: Metric, answers: Answers, blocks: np.ndarray, n_blocks: int, weights: np.ndarray | float = 1.0
 ) -> np.ndarray:

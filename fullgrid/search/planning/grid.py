@@ -103,7 +103,7 @@ def resolve(
     manifest = Manifest(
         corpus=key, posts=posts_key(key, own, {name: test.key for name, test in tests.items()}), credit=corpus.credit,
         classes=corpus.classes, design=design, tests=tests, factors=factors, cells=[], seeds=sweep.seeds,
-        metric=metric, model_files=files.used, pins=files.pins,
+        metric=metric, threshold=sweep.threshold, model_files=files.used, pins=files.pins,
     )  # fmt: skip
     plan, cells = Plan(corpus, split, manifest.model_files, manifest), dict[str, Cell]()
     if previous and previous.format == FORMAT and previous.corpus == key:

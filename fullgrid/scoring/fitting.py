@@ -1,0 +1,111 @@
+"""Thresholds and calibration, cross-fitted: what judges a part of the posts is fitted on the other parts' labels.
+
+Each fit gives a row for each part left out, and a last row that is fitted on all of them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from fullgrid.scoring.decisions import logs_of
+from fullgrid.scoring.labels import SingleLabel
+from fullgrid.scoring.metrics import Answers, Metric, Weights
+
+STEPS_OF_TWO_CLASSES, STEPS_OF_MORE = 512, 64
+ROUNDS = 2
+RIDGE, LEAST_SLOPE, NEWTON_STEPS = 0.01, 1e-3, 50
+
+
+class Binned(NamedTuple):
+    """Posts with nearly the same probabilities, taken together. The bins owe nothing to the labels."""
+
+    logs: np.ndarray
+    """Classes × bins: the mean log-probability, less that of the first class."""
+    mass: np.ndarray
+    """Classes × fits × bins: how much of each class a fit sees there."""
+    steps: int
+
+
+def binned(probabilities: np.ndarray, targets: np.ndarray, weights: np.ndarray, parts: np.ndarray) -> Binned:
+    """`targets` are posts × classes, and `parts` number the posts' parts from 0."""
+    logs = logs_of(np.ascontiguousarray(probabilities.T))
+    logs, steps = logs - logs[0], STEPS_OF_TWO_CLASSES if len(logs) == 2 else STEPS_OF_MORE
+    keys = np.zeros(len(parts), np.int64)
+    for own in logs[1:]:
+        keys = keys * 1_000_003 + ((own - own.min()) * (steps / max(np.ptp(own), 1e-6))).astype(np.int64)
+    bins = pd.factorize(keys)[0]
+    size, fits = bins.max() + 1, parts.max() + 2
+    places = parts * size + bins
+    mass = np.array([np.bincount(places, weights * own, fits * size).reshape(fits, size) for own in targets.T])
+    means = np.array([np.bincount(bins, own) for own in logs]) / np.bincount(bins)
+    return Binned(means, mass.sum(axis=1, keepdims=True) - mass, steps)
+
+
+def fit_offsets(posts: Binned, metric: Metric, scheme: SingleLabel) -> np.ndarray:
+    """Fits × classes: what to add to the log-probabilities for the best score, found one class at a time."""
+    n_classes, fits, _ = posts.mass.shape
+    offsets, each, nothing = np.zeros((n_classes, fits)), np.arange(fits), np.empty(0)
+    labels, said = np.divmod(np.arange(n_classes**2), n_classes)
+    pairs = Answers(scheme, labels, nothing, nothing, said)
+    for c in [1] if n_classes == 2 else [*np.argsort(-scheme.sizes, kind="stable")] * ROUNDS:
+        cuts, confusion = _along(posts, offsets, c)
+        scores = metric.sign * metric.weighted(pairs, Weights(confusion.reshape(len(labels), -1)))
+        scores = np.nan_to_num(scores, nan=-np.inf).reshape(fits, -1)
+        tied = (scores >= scores.max(axis=1, keepdims=True) - 1e-12).cumsum(axis=1)
+        middle = (2 * tied >= tied[:, -1:]).argmax(axis=1)
+        offsets[c] = np.where(tied[:, -1] < tied.shape[1], cuts[each, middle], offsets[c])
+    return offsets.T
+
+
+def _along(posts: Binned, offsets: np.ndarray, c: int) -> tuple[np.ndarray, np.ndarray]:
+    """Offsets of class c from too low for any post to enough for all, and labels × predictions × fits × offsets."""
+    (n_classes, fits, _), size = posts.mass.shape, posts.steps + 2
+    rivals = posts.logs[:, None] + offsets[:, :, None]
+    rivals[c] = -np.inf
+    needed = rivals.max(axis=0) - posts.logs[c]
+    width = np.maximum(np.ptp(needed, axis=1, keepdims=True), 1e-3) / posts.steps
+    low = needed.min(axis=1, keepdims=True) - width / 2
+    places = (rivals.argmax(axis=0) * fits + np.arange(fits)[:, None]) * size + ((needed - low) / width).astype(int) + 1
+    won = np.array([np.bincount(places.ravel(), own.ravel(), n_classes * fits * size) for own in posts.mass])
+    won = won.reshape(n_classes, n_classes, fits, size).cumsum(axis=-1)
+    confusion = won[..., -1:] - won
+    confusion[:, c] = won.sum(axis=1)
+    return low + width * np.arange(size), confusion
+
+
+def fit_calibration(posts: Binned) -> tuple[np.ndarray, np.ndarray]:
+    """Each fit's temperature, and its bias for each class, of least cross-entropy. By Newton's method.
+
+    A slight pull towards no change keeps them finite where the classes do not overlap.
+    """
+    n_classes, fits, _ = posts.mass.shape
+    logs, mass, sizes = posts.logs[:, None], posts.mass, posts.mass.sum(axis=0)
+    unchanged = np.eye(n_classes + 1)[:, :1]
+
+    def at(point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        said = special.log_softmax(point[0, :, None] * logs + point[1:, :, None], axis=0)
+        return RIDGE / 2 * np.square(point - unchanged).sum(axis=0) - (mass * said).sum(axis=(0, 2)), np.exp(said)
+
+    point, stride = np.repeat(LEAST_SLOPE * unchanged, fits, axis=1), np.ones(fits)
+    loss, p = at(point)
+    for _ in range(NEWTON_STEPS):
+        excess, about = sizes * p - mass, logs - (p * logs).sum(axis=0)
+        slope = np.vstack([(excess * logs).sum(axis=(0, 2)), excess.sum(axis=2)]) + RIDGE * (point - unchanged)
+        bend = np.tile(RIDGE * np.eye(n_classes + 1), (fits, 1, 1))
+        held = (point[0] <= LEAST_SLOPE) & (slope[0] > 0)  # Posts are never put in the reverse order.
+        bend[:, 0, 0] += (sizes * p * about**2).sum(axis=(0, 2)) + 1e18 * held
+        bend[:, 0, 1:] = bend[:, 1:, 0] = (sizes * p * about).sum(axis=2).T
+        bend[:, 1:, 1:] += np.eye(n_classes) * (sizes * p).sum(axis=2).T[:, None]
+        bend[:, 1:, 1:] -= (sizes * p).transpose(1, 0, 2) @ p.transpose(1, 2, 0)
+        step = stride * np.linalg.solve(bend, slope.T[..., None])[..., 0].T
+        if (step * slope).sum(axis=0).max() < 1e-4:
+            break
+        tried = point - step
+        tried[0] = np.maximum(tried[0], LEAST_SLOPE)
+        new_loss, new_p = at(tried)
+        better = new_loss <= loss
+        point, loss, p = np.where(better, tried, point), np.minimum(loss, new_loss), np.where(better[:, None], new_p, p)
+        stride = np.where(better, 1, stride / 4)
+    return 1 / point[0], point[1:].T
