@@ -144,6 +144,10 @@ class Manifest(BaseModel):
     seeds: int
     metric: str
     threshold: Threshold = "none"
+    terms: dict[str, list[str]] = Field(default_factory=dict)
+    """By the group that they name."""
+    harmless: str | None = None
+    """With `terms`, the class whose posts should not be flagged."""
     race: bool = False
     model_files: dict[str, ModelFiles] = Field(default_factory=dict)
     """By the reference that stands for each in a recipe's options."""
@@ -200,6 +204,20 @@ class Underway(NamedTuple):
 DESCRIPTION = "fullgrid_model.json"
 
 
+class Decision(BaseModel):
+    """How a model's own probabilities become those it reports, and a class. By default, the likeliest wins."""
+
+    temperature: float = Field(1.0, gt=0)
+    bias: list[float] | None = None
+    """With the temperature, the calibration: softmax(log p / temperature + bias)."""
+    offsets: list[float] | None = None
+    """Added to the logs of the reported probabilities before the highest wins."""
+    of: str | None = None
+    threshold: float | None = Field(None, ge=0, le=1)
+    """A post is of the class `of` if that reported probability reaches it, and otherwise of another."""
+    purpose: str = ""
+
+
 class Description(BaseModel):
     """What a model folder says about itself, beside the files that its family saves."""
 
@@ -211,5 +229,6 @@ class Description(BaseModel):
     """The classes in the order in which they win a tied vote."""
     recipe: Recipe
     seed: int
+    decision: Decision = Field(default_factory=Decision)
     files: list[str]
     """What `export` wrote, and so may replace."""

@@ -140,6 +140,18 @@ def _dimension(given: Any) -> Range | list[Any]:
     raise ValueError("should be a list of choices or a range such as {low: 1e-5, high: 1e-3, log: true}")
 
 
+class _Groups(Strict):
+    terms: dict[str, Names] = Field(min_length=1)
+
+
+def _terms(given: Any) -> Path | dict[str, list[str]] | None:
+    if isinstance(given, dict):
+        return validated(_Groups, {"terms": given}).terms
+    if not isinstance(given, str | Path | None):
+        raise ValueError("should be a file's path, or each group's terms, such as {women: [woman, women]}")
+    return None if given is None else Path(given)
+
+
 class Tune(Strict):
     trials: int = Field(20, ge=1, le=10_000)
     space: dict[str, Annotated[Range | list[Any], PlainValidator(_dimension)]] = Field(min_length=1)
@@ -173,6 +185,8 @@ class Sweep(Strict):
     seeds: int = Field(10, ge=1)
     metric: str = "macro_f1"
     threshold: Threshold = "none"
+    terms: Annotated[Path | dict[str, Names] | None, PlainValidator(_terms, json_schema_input_type=str | dict)] = None
+    harmless: Annotated[str, BeforeValidator(str)] | None = None
     resources: Resources = Resources()
     tune: Tune | None = None
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
@@ -202,6 +216,8 @@ class Sweep(Strict):
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
+        if self.harmless is not None and self.terms is None:
+            raise ValueError("`harmless` is for the bias metrics, which also need `terms`")
         cells = self.grid.size
         if cells > MAX_CELLS or cells * self.seeds > MAX_RUNS:
             raise ValueError(

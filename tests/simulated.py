@@ -1,5 +1,6 @@
 """Results folders of simulated runs."""
 
+import functools
 import itertools
 
 import numpy as np
@@ -22,12 +23,12 @@ def simulate(
     A skill of None leaves the run out, "fail" stores it as failed, and 0 makes it collapse. A function instead gives
     the predicted classes from the labels of all posts. `posts` is the size of each of three parts; with `folds`, the
     first two are pooled. `more` takes `labels` for a part, `thread` for the posts in a group, `tests` as labels by
-    name, and the manifest's `race` and `metric`.
+    name, a smaller `test_size`, and the manifest's keys. A skill may come with a lean to the first class, as a pair.
     """
     rng, classes, tests = np.random.default_rng(0), list(classes), more.pop("tests", {})
     own = more.pop("labels", np.resize([0, 0, *range(len(classes))], posts))
-    corpus, split = _posts(classes, own, folds, more.pop("thread", 1), {})
-    key, (corpus, split) = corpus_key(corpus, split), _posts(classes, own, folds, (split.units == 0).sum(), tests)
+    posts_with = functools.partial(_posts, classes, own, folds, more.pop("thread", 1), more.pop("test_size", None))
+    key, (corpus, split) = corpus_key(*posts_with({})), posts_with(tests)
     factors = {"dataset": ["majority"], "model": ["m"], "augmentation": ["none"], "balancing": ["none"]} | factors
     cells = [_cell(dict(zip(factors, point, strict=True)), key) for point in itertools.product(*factors.values())]
     further = {name: FurtherTest(key=digest(x), size=len(x), repeats=2) for name, x in tests.items()}
@@ -56,9 +57,10 @@ def simulate(
             if callable(level):
                 logits = 3 * np.eye(len(classes))[level(labels)[rows]]
             else:
+                level, lean = level if isinstance(level, tuple) else (level, 0)
                 logits = (level + seed_noise * rng.normal()) * truth.votes[rows] + difficulty[rows]
                 logits += jitter * rng.normal(size=logits.shape)
-                logits[:, 0] += 20 * (level == 0)
+                logits[:, 0] += 20 * (level == 0) + lean
             said = (np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True)).astype(np.float32)
             run.metrics = {name: score(truth.answers(members, said[parts == name])) for name, members in sets.items()}
             run.collapsed = level == 0
@@ -68,10 +70,13 @@ def simulate(
     return fullgrid.load(out)
 
 
-def _posts(classes, own, folds, thread, tests):
-    labels = np.concatenate([own, own, own, *tests.values()]).astype(int)
+def _posts(classes, own, folds, thread, test_size, tests):
+    labels = np.concatenate([own, own, own[:test_size], *tests.values()]).astype(int)
     names = np.array(["train", "train" if folds else "validation", "test", *tests], object)
-    parts, places = np.repeat(names, [len(own)] * 3 + [len(x) for x in tests.values()]), np.arange(len(labels))
+    parts, places = (
+        np.repeat(names, list(map(len, [own, own, own[:test_size], *tests.values()]))),
+        np.arange(len(labels)),
+    )
     ids, none = places.astype(str).astype(object), np.full(len(labels), -1)
     ballots = Ballots.anonymous(np.eye(len(classes), dtype=int)[labels])
     corpus = Corpus(classes, ids, "secret words " + ids, ballots, [], np.full(len(ids), "", object), parts, none)

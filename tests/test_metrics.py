@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from scipy import special
 from sklearn import metrics as sk
 
+from fullgrid.scoring.answers import Answers, Weights
 from fullgrid.scoring.labels import SingleLabel
-from fullgrid.scoring.metrics import METRICS, Answers, Weights, score
+from fullgrid.scoring.metrics import METRICS, score
 
 
 def answers(labels, said, classes, votes=None):

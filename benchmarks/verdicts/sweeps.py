@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fullgrid.records import Cell, Design, Manifest, Recipe, Run, Step
-from fullgrid.scoring.metrics import METRICS, count
+from fullgrid.scoring.answers import count
+from fullgrid.scoring.metrics import METRICS
 from fullgrid.scoring.split import TEST, VALIDATION
 from fullgrid.store.posts import Truth
 from fullgrid.store.runs import Store, Stored

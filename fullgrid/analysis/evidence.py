@@ -10,6 +10,7 @@ from fullgrid.analysis.stats.luck import Luck, Runs, luck_of
 from fullgrid.errors import InputError
 from fullgrid.records import Cell
 from fullgrid.report import Marks
+from fullgrid.scoring.bias import BIAS_METRICS
 from fullgrid.scoring.split import VALIDATION, deal
 from fullgrid.scoring.welch import Sample
 from fullgrid.store import Stored
@@ -81,7 +82,14 @@ class Evidence:
             raise self.undefined()
 
     def undefined(self) -> InputError:
-        return InputError(f"{self.name} is undefined on these {self.on} posts, which lack a class; try accuracy")
+        return InputError(f"{self.name} is undefined on these {self.on} posts, which {self.lack}")
+
+    @property
+    def lack(self) -> str:
+        """What posts lack if the metric is undefined on them."""
+        if self.name in BIAS_METRICS:
+            return "lack harmless or harmful ones that name a group, or that name none"
+        return "lack a class; try accuracy"
 
     @cached_property
     def scored_folds(self) -> list[np.ndarray]:

@@ -1,17 +1,19 @@
-"""Read-only SQL over `runs`, `cells` and `predictions`."""
+"""Read-only SQL over `runs`, `cells`, `predictions` and, where it is asked for, `posts`."""
 
 import threading
 
 import duckdb
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset as ds
 
 from fullgrid.analysis.reports.ranking import ranking
-from fullgrid.analysis.reports.runs import runs_frame
-from fullgrid.errors import InputError
+from fullgrid.analysis.reports.runs import fitted_predictions, runs_frame
+from fullgrid.errors import InputError, listed
 from fullgrid.report import Report
 from fullgrid.scoring.split import TEST, VALIDATION
+from fullgrid.store.posts import read_posts
 from fullgrid.store.runs import run_file
 from fullgrid.store.snapshot import Snapshot
 
@@ -35,6 +37,9 @@ def _predictions(snapshot: Snapshot) -> ds.Dataset:
     current = ds.field("part").isin([VALIDATION, TEST])
     for name in manifest.tests:
         current |= (ds.field("part") == name) & ds.field("run_id").isin(pa.array(ids[name], pa.string()))
+    if snapshot.goal:
+        tables = [fitted_predictions(snapshot, cell, each) for cell in manifest.cells for each in snapshot.done(cell)]
+        return ds.InMemoryDataset(tables, schema).filter(current)
     return ds.FileSystemDataset.from_paths(
         [folder.path(run_file(run_id)) for run_id in ids[VALIDATION]],
         schema,
@@ -48,15 +53,27 @@ def _cells(snapshot: Snapshot) -> pd.DataFrame:
     return ranking(snapshot).table
 
 
-def query(snapshot: Snapshot, sql: str, max_rows: int | None = None, max_seconds: float | None = None) -> Report:
+def _posts(snapshot: Snapshot) -> pa.Table:
+    """A post of a fold is in the part `validation`, as it is in `predictions`."""
+    table, split = read_posts(snapshot.store.folder, snapshot.manifest, text=True), snapshot.truth.split
+    table = table.select(["id", "text", "label", *(f"votes_{name}" for name in snapshot.manifest.classes)])
+    table = table.append_column("part", pa.array(np.where(split.folds >= 0, VALIDATION, split.parts), pa.string()))
+    return table.append_column("fold", pa.array(split.folds, mask=split.folds < 0))
+
+
+def query(
+    snapshot: Snapshot, sql: str, max_rows: int | None = None, max_seconds: float | None = None, posts: bool = False
+) -> Report:
+    """The table `posts` has their text, which the pages must never get."""
+    tables = {"runs": runs_frame, "cells": _cells, "predictions": _predictions} | ({"posts": _posts} if posts else {})
     limits = {} if max_seconds is None else {"memory_limit": "1GB"}
     with duckdb.connect(config={**limits, **_SEALED}) as connection:
         watchdog = threading.Timer(max_seconds or threading.TIMEOUT_MAX, connection.interrupt)
         watchdog.daemon = True
         try:
             if [statement.type for statement in connection.extract_statements(sql)] != [duckdb.StatementType.SELECT]:
-                raise InputError("give one SELECT statement over runs, cells or predictions; the results are read-only")
-            for name, make in {"runs": runs_frame, "cells": _cells, "predictions": _predictions}.items():
+                raise InputError(f"give one SELECT statement over {listed(tables)}; the results are read-only")
+            for name, make in tables.items():
                 if name in sql.lower() or any(word in sql.lower() for word in ("tables", "columns")):
                     connection.register(name, make(snapshot))
             watchdog.start()
@@ -65,7 +82,7 @@ def query(snapshot: Snapshot, sql: str, max_rows: int | None = None, max_seconds
         except duckdb.InterruptException:
             raise InputError(f"the query was stopped after {max_seconds:g} s") from None
         except duckdb.Error as error:
-            raise InputError(f"{error}\nThe tables are runs, cells and predictions.") from None
+            raise InputError(f"{error}\nThe tables are {listed(tables)}.") from None
         finally:
             watchdog.cancel()
     if max_rows is not None and len(frame) > max_rows:

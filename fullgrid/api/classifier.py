@@ -11,6 +11,7 @@ import pandas as pd
 from fullgrid.analysis.pages.explanation import Explanation
 from fullgrid.analysis.reports import evaluation
 from fullgrid.analysis.reports.evaluation import Evaluation
+from fullgrid.api.decision import believed, described
 from fullgrid.api.model_folder import read_description, trained_on
 from fullgrid.api.rows import predicted_rows
 from fullgrid.data_block import Data
@@ -21,6 +22,7 @@ from fullgrid.datasets.reading.tables import as_text, name_of
 from fullgrid.datasets.reading.terms import read_terms
 from fullgrid.errors import InputError, about, short, unknown
 from fullgrid.registry import load_plugins
+from fullgrid.scoring.decisions import with_offsets, with_threshold
 from fullgrid.scoring.labels import SingleLabel
 from fullgrid.terminal import Progress, say
 from fullgrid.text import token_spans
@@ -33,12 +35,19 @@ _TEXTS_AT_ONCE = 2000
 
 
 class Classifier:
-    def __init__(self, folder: str | Path) -> None:
+    def __init__(self, folder: str | Path, threshold: float | None = None, of: object | None = None) -> None:
+        """`threshold` replaces the model's own. It is on the probability of the class `of`, by default the model's."""
         load_plugins()
         self.folder = folder = Path(folder).expanduser()
         self.description = read_description(folder)
         self._plain_words = self.description.format == 1
         self.classes = self.description.classes
+        self.decision = self.description.decision
+        if threshold is not None:
+            if not 0 <= threshold <= 1:
+                raise InputError(f"a threshold is a probability from 0 to 1, not {threshold:g}")
+            changes = {"of": self.classes[self._focus(of)], "threshold": threshold, "purpose": "this call"}
+            self.decision = self.decision.model_copy(update=changes)
         family = self.description.recipe.model.name
         if (load := MODELS[family].load) is None:
             raise InputError(f"the model {family} was registered without `load=`")
@@ -57,10 +66,16 @@ class Classifier:
         return place
 
     def _focus(self, name: object | None) -> int:
-        """The class of interest: the one named, or else the one that was rarest in training."""
-        return self.class_named(self.description.rarest if name is None else name)
+        """The class of interest: the one named, or else that of the model's threshold, or the rarest in training."""
+        return self.class_named((self.decision.of or self.description.rarest) if name is None else name)
 
-    def _score(self, texts: Sequence[str], windows: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        threshold, offsets = self.decision.threshold, self.decision.offsets
+        if threshold is not None:
+            return with_threshold(probabilities, self._focus(None), threshold, offsets or 0.0)
+        return with_offsets(probabilities, offsets) if offsets else SingleLabel.decide(probabilities)
+
+    def score(self, texts: Sequence[str], windows: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """Probabilities, and whether each text was cut."""
         probabilities = np.zeros((len(texts), len(self.classes)), np.float32)
         cut = np.array([len(text) > MAX_POST_LENGTH for text in texts], bool)
@@ -75,7 +90,7 @@ class Classifier:
             order = np.lexsort((scored[:, self.class_named(self.description.largest)], owners))
             probabilities[part] = scored[order[np.searchsorted(owners[order], np.arange(len(cleaned)))]]
             cut[part] |= long & (not windows)
-        return probabilities, cut
+        return believed(self.decision, probabilities), cut
 
     def predict(self, texts: str | Iterable[str], windows: bool = False) -> pd.DataFrame:
         """`predicted`, `p_<class>` and `truncated` for each text. An empty text gets no prediction.
@@ -92,8 +107,8 @@ class Classifier:
         column = pd.Series(as_text(given), given.index, dtype=object)
         filled = (column != "").to_numpy()
         probabilities, cut = np.full((len(column), len(self.classes)), np.nan), np.zeros(len(column), bool)
-        probabilities[filled], cut[filled] = self._score(column[filled].tolist(), windows)
-        predicted = np.where(filled, np.array(self.classes, object)[SingleLabel.decide(probabilities)], None)
+        probabilities[filled], cut[filled] = self.score(column[filled].tolist(), windows)
+        predicted = np.where(filled, np.array(self.classes, object)[self.decide(probabilities)], None)
         shares = {f"p_{name}": probabilities[:, c].round(7) for c, name in enumerate(self.classes)}
         return pd.DataFrame({"predicted": pd.array(predicted, "string"), **shares, "truncated": cut}, column.index)
 
@@ -151,12 +166,14 @@ class Classifier:
             )
         with Progress("Predicting", "posts", len(texts)) as progress:
             for start in range(0, len(texts), _TEXTS_AT_ONCE):
-                scored.append(self._score(texts[start : start + _TEXTS_AT_ONCE], windows))
+                scored.append(self.score(texts[start : start + _TEXTS_AT_ONCE], windows))
                 progress.advance(len(scored[-1][0]))
         probabilities, cut = map(np.concatenate, zip(*scored, strict=True))
         if cut.any():
             say(f"{cut.sum():,} of {len(cut):,} posts were cut to the model's length (--windows reads them whole).")
-        predicted = SingleLabel.decide(probabilities).astype(int)
+        predicted = self.decide(probabilities).astype(int)
+        if rule := described(self.decision):
+            say(rule)
         is_safe = labels == safe
         return Evaluation(
             evaluation.class_report(labels, predicted[None], self.classes),
@@ -186,8 +203,8 @@ class Classifier:
         target = self._focus(of)
         edges = [0, *(edge for span in spans for edge in span), len(text)]
         pieces = [text[start:end] for start, end in itertools.pairwise(edges)]
-        weights, fit = unit_weights(lambda texts: self._score(texts)[0], pieces, target, samples, seed)
-        probabilities, cut = self._score([text])
+        weights, fit = unit_weights(lambda texts: self.score(texts)[0], pieces, target, samples, seed)
+        probabilities, cut = self.score([text])
         if cut[0]:
             say("The text is longer than the model reads, so its later words count only as others are dropped.")
         return Explanation(pieces, weights, self.classes[target], float(probabilities[0, target]), fit)

@@ -8,19 +8,25 @@ import typer
 
 import fullgrid
 from fullgrid.cli.common import Address, Folder, Format, Html, Model, Of, app, save_page, show
+from fullgrid.cli.results import Cell, Threshold
 
 
 @app.command()
 def export(
     folder: Folder,
     to: Annotated[Path, typer.Option(metavar="MODEL", help="The model folder to write.")],
-    cell: Annotated[str, typer.Option(help="A rank, or levels such as model=cnn,balancing=weights.")] = "1",
+    cell: Cell = "1",
     address: Address = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a model that is already there.")] = False,
+    threshold: Threshold = None,
+    precision: Annotated[float | None, typer.Option(metavar="P", help="Store a threshold for this precision.")] = None,
+    recall: Annotated[float | None, typer.Option(metavar="R", help="Or one for this recall.")] = None,
+    flag: Annotated[float | None, typer.Option(metavar="SHARE", help="Or one that flags this share of posts.")] = None,
+    of: Of = None,
     format: Format = "text",
 ) -> None:
     """Write the best cell as a model folder. It is trained once more."""
-    show(fullgrid.export(folder, to, cell, address, overwrite), format)
+    show(fullgrid.export(folder, to, cell, address, overwrite, threshold, precision, recall, flag, of), format)
 
 
 @app.command()

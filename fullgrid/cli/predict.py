@@ -10,6 +10,9 @@ from fullgrid.cli.common import Format, Model, Of, app, emit, show_all
 from fullgrid.cli.data_options import FOR_LABELS, FOR_TEXTS, FORMATS, data_options
 
 Windows = Annotated[bool, typer.Option("--windows", help="Read long posts whole, in overlapping windows.")]
+Cut = Annotated[
+    float | None, typer.Option(metavar="T", help="Predict the class from this probability up.  [default: the model's]")
+]
 
 
 @app.command()
@@ -20,6 +23,7 @@ def predict(
     keys: dict[str, Any],
     top: Annotated[int | None, typer.Option(min=1, help="List only the posts likeliest to be of the class.")] = None,
     of: Of = None,
+    threshold: Cut = None,
     windows: Windows = False,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A new csv, tsv, json, jsonl or parquet file.")
@@ -29,7 +33,7 @@ def predict(
     """Give each row of a file its class and probabilities."""
     from fullgrid.api.row_files import stream_rows, write_rows
 
-    classifier = fullgrid.Classifier(model)
+    classifier = fullgrid.Classifier(model, threshold, of)
     rows = classifier.predict_file(file, windows=windows, **keys)
     chunks = [classifier.top(rows, top, of)] if top else rows
     if out:
@@ -50,7 +54,10 @@ def evaluate(
     ] = None,
     harmless: Annotated[str | None, typer.Option(help="For --terms.  [default: the largest class in training]")] = None,
     windows: Windows = False,
+    of: Of = None,
+    threshold: Cut = None,
     format: Format = "text",
 ) -> None:
     """Score a model on a labelled file. Per class, by slice, and on posts that name a group."""
-    show_all(fullgrid.Classifier(model).evaluate(file, by, terms, harmless, windows, **keys).tables, format)
+    classifier = fullgrid.Classifier(model, threshold, of)
+    show_all(classifier.evaluate(file, by, terms, harmless, windows, **keys).tables, format)

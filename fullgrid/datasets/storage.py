@@ -12,7 +12,8 @@ from fullgrid.errors import InputError
 from fullgrid.records import Manifest, digest
 from fullgrid.scoring.split import Split
 from fullgrid.store import Folder
-from fullgrid.store.posts import Truth, ballots_file, posts_file, read_posts
+from fullgrid.store.posts import Truth, ballots_file, mentions_file, posts_file, read_posts
+from fullgrid.terms import Terms
 
 
 def _hashed(*arrays: np.ndarray) -> str:
@@ -52,6 +53,9 @@ def write_posts(folder: Folder, manifest: Manifest, corpus: Corpus, split: Split
             "count": ballots.count,
         }
         folder.write_table(ballots_file(manifest), pa.table(columns))
+    if manifest.terms and folder.read_table(mentions_file(manifest)) is None:
+        named = Terms(manifest.terms).named(corpus.texts.tolist())
+        folder.write_table(mentions_file(manifest), pa.table(list(named.T), list(manifest.terms)))
     if folder.read_table(posts_file(manifest)) is None:
         columns = {
             "part": pa.array(split.parts, pa.string()),

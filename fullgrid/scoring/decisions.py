@@ -52,8 +52,9 @@ class Curve(NamedTuple):
     def share(self, measure: str) -> tuple[np.ndarray, np.ndarray]:
         """`precision`, `recall` or `flagged`, as a part and a whole."""
         part = self.flagged if measure == "flagged" else self.hits
-        whole = {"precision": self.flagged, "recall": self.positives, "flagged": self.posts}[measure]
-        return part, np.broadcast_to(whole, part.shape)
+        if measure == "precision":
+            return part, self.flagged
+        return part, np.full(len(part), self.positives if measure == "recall" else self.posts)
 
     def assured(self, measure: str) -> np.ndarray:
         """The low end of its interval."""

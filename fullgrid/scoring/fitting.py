@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from fullgrid.scoring.answers import Answers, Metric, Weights
 from fullgrid.scoring.decisions import logs_of
 from fullgrid.scoring.labels import SingleLabel
-from fullgrid.scoring.metrics import Answers, Metric, Weights
 
 STEPS_OF_TWO_CLASSES, STEPS_OF_MORE = 512, 64
 ROUNDS = 2

@@ -25,6 +25,8 @@ class SingleLabel:
     classes: list[str]
     sizes: np.ndarray
     """How many posts outside the held-out parts each class has."""
+    harmless: int | None = None
+    """In a sweep with `terms`, the class whose posts should not be flagged."""
 
     @property
     def largest(self) -> int:

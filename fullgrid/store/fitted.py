@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fullgrid.scoring.answers import Metric
 from fullgrid.scoring.decisions import calibrated, with_offsets
 from fullgrid.scoring.fitting import Binned, binned, fit_calibration, fit_offsets
-from fullgrid.scoring.metrics import Metric
 from fullgrid.scoring.split import deal
 from fullgrid.store.posts import Truth
 from fullgrid.store.runs import Stored

@@ -1,7 +1,7 @@
 """The stored posts: texts, labels, votes and the split."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fullgrid.errors import InputError
-from fullgrid.records import Manifest
+from fullgrid.records import Manifest, digest
+from fullgrid.scoring.answers import Answers
 from fullgrid.scoring.labels import SingleLabel
-from fullgrid.scoring.metrics import Answers
 from fullgrid.scoring.split import Split
 from fullgrid.store import migrations
 from fullgrid.store.folder import Folder
@@ -25,11 +25,18 @@ def ballots_file(manifest: Manifest) -> str:
     return f"votes/{manifest.posts}.parquet"
 
 
+def mentions_file(manifest: Manifest) -> str:
+    return f"mentions/{digest(manifest.posts, list(manifest.terms.items()))}.parquet"
+
+
+def _required(folder: Folder, name: str, without: Collection[str] = ()) -> pa.Table:
+    if (table := folder.read_table(name, without)) is None:
+        raise InputError(f"{folder.path(name)} is missing or damaged; `fullgrid run SWEEP` rewrites it")
+    return table
+
+
 def read_posts(folder: Folder, manifest: Manifest, text: bool) -> pa.Table:
-    table = folder.read_table(posts_file(manifest), without=() if text else ("text", "id", "group"))
-    if table is None:
-        raise InputError(f"{folder.path(posts_file(manifest))} is missing or damaged; `fullgrid run SWEEP` rewrites it")
-    return migrations.posts(table)
+    return migrations.posts(_required(folder, posts_file(manifest), () if text else ("text", "id", "group")))
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,9 @@ class Truth:
     labels: np.ndarray
     votes: np.ndarray
     split: Split
+    mentions: np.ndarray | None = None
+    """In a sweep with `terms`, posts × groups: whether the one names the other."""
+    harmless: int | None = None
 
     @classmethod
     def of(cls, table: pa.Table, classes: list[str]) -> "Truth":
@@ -48,9 +58,20 @@ class Truth:
         split = Split(*(table[name].to_numpy() for name in ("part", "fold", "stopping", "unit")))
         return cls(classes, labels, votes, split)
 
+    def with_terms(self, folder: Folder, manifest: Manifest) -> "Truth":
+        if manifest.harmless is None or self.mentions is not None:
+            return self
+        mentions = np.stack([column.to_numpy() for column in _required(folder, mentions_file(manifest)).columns], 1)
+        return replace(self, mentions=mentions, harmless=self.classes.index(manifest.harmless))
+
     @cached_property
     def scheme(self) -> SingleLabel:
-        return SingleLabel(self.classes, np.bincount(self.labels[self.split.training()], minlength=len(self.classes)))
+        sizes = np.bincount(self.labels[self.split.training()], minlength=len(self.classes))
+        return SingleLabel(self.classes, sizes, self.harmless)
+
+    @cached_property
+    def _named(self) -> np.ndarray:
+        return np.zeros(len(self.labels), bool) if self.mentions is None else self.mentions.sum(axis=1) > 0
 
     def answers(
         self,
@@ -61,4 +82,4 @@ class Truth:
     ) -> Answers:
         """Without probabilities, they serve only the metrics of decisions."""
         said = [np.empty(0)] * 2 if probabilities is None else [self.votes.take(rows, axis=0), probabilities]
-        return Answers(self.scheme, self.labels[rows], said[0], said[1], decided, calibrate)
+        return Answers(self.scheme, self.labels[rows], said[0], said[1], decided, calibrate, self._named[rows])

@@ -12,11 +12,12 @@ import pandas as pd
 
 from fullgrid.errors import InputError, unknown
 from fullgrid.records import Cell, Manifest, Threshold
-from fullgrid.scoring.metrics import Answers, Metric, Weights, metric_named, metrics_of
+from fullgrid.scoring.answers import Answers, Metric, Weights
+from fullgrid.scoring.metrics import metric_named, metrics_of
 from fullgrid.scoring.split import TEST, VALIDATION
 from fullgrid.store.fitted import Fitted, Goal
 from fullgrid.store.naming import Where, cell_named, cells_where, conditions
-from fullgrid.store.posts import Truth, read_posts
+from fullgrid.store.posts import Truth, mentions_file, read_posts
 from fullgrid.store.race import Race, race_on_folds, race_on_one_part
 from fullgrid.store.runs import Store, Stored
 
@@ -37,7 +38,7 @@ class Snapshot:
         self._rows: dict[tuple[str, int | None, bool], np.ndarray] = {}
         self._fits: dict[str, Fitted] = {}
         self._views: dict[Goal | None, Snapshot] = {}
-        self._own = self
+        self._own, self._scope = self, (mentions_file(manifest), manifest.harmless)
 
     @cached_property
     def goal(self) -> Goal | None:
@@ -78,7 +79,7 @@ class Snapshot:
         return self._fits[cell.id]
 
     def _remembered(self, work: Callable[[], float], *key: object) -> float:
-        if (key := (self.manifest.posts, self.goal, *key)) not in self.store.memo:
+        if (key := (self._scope, self.goal, *key)) not in self.store.memo:
             self.store.memo[key] = work()
         return float(self.store.memo[key])
 
@@ -117,7 +118,7 @@ class Snapshot:
             )
 
         sizes = np.arange(1, len(runs) + 1)
-        return np.diff(np.nan_to_num([after(n) for n in sizes]) * sizes, prepend=0).tolist()
+        return np.diff(np.nan_to_num([after(n) for n in sizes.tolist()]) * sizes, prepend=0).tolist()
 
     def _half_of_each_class(self) -> int:
         """After how many folds half of every class has been scored."""
@@ -148,7 +149,9 @@ class Snapshot:
 
     @cached_property
     def truth(self) -> Truth:
-        return self._truth or Truth.of(read_posts(self.store.folder, self.manifest, text=False), self.manifest.classes)
+        folder, manifest = self.store.folder, self.manifest
+        truth = self._truth or Truth.of(read_posts(folder, manifest, text=False), manifest.classes)
+        return truth.with_terms(folder, manifest)
 
     @cached_property
     def metrics(self) -> dict[str, Metric]:
@@ -193,7 +196,7 @@ class Snapshot:
         return whole[self._span(stored, on)] if on else whole
 
     def collapsed(self, stored: Stored) -> bool:
-        if not self.goal:
+        if not self.goal or stored.run.status != "done":
             return stored.run.collapsed
         return self.truth.scheme.collapsed(self.predicted(stored)[: self._span(stored, TEST).stop])
 

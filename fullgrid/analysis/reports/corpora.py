@@ -22,6 +22,7 @@ def across_corpora(
     on: str = VALIDATION,
     where: Where = None,
     top: int | None = None,
+    threshold: str | None = None,
 ) -> Report:
     addresses = [snapshot.store.folder.address for snapshot in snapshots]
     if len({snapshot.store.folder.path("") for snapshot in snapshots}) < max(2, len(snapshots)):
@@ -30,12 +31,14 @@ def across_corpora(
         raise InputError(f"top must be 1 or more, not {top}")
     if metric is None and len(metrics := dict.fromkeys(each.manifest.metric for each in snapshots)) > 1:
         raise InputError(f"these sweeps rank by {listed(metrics)}; choose one metric with --metric")
+    if threshold is None and len({each.threshold for each in snapshots}) > 1:
+        raise InputError("only some of these sweeps fit their thresholds; choose none or fitted with --threshold")
     factors = list(dict.fromkeys(factor for snapshot in snapshots for factor in snapshot.manifest.factors))
     points = []
     for address, snapshot in zip(addresses, snapshots, strict=True):
         with about(address):
-            found = evidence(snapshot, metric, on)
-            points.append(_points(snapshot, found.name, on, where, factors))
+            found = evidence(snapshot.at_threshold(threshold, metric), metric, on)
+            points.append(_points(found.snapshot, found.name, on, where, factors))
     # Points of the grid that are one recipe in every sweep make one row.
     shared: dict[tuple[str, ...], tuple[str, ...]] = {}
     for point in points[0]:

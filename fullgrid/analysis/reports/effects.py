@@ -16,6 +16,10 @@ from fullgrid.scoring.split import VALIDATION
 from fullgrid.scoring.welch import holm
 from fullgrid.store.snapshot import Snapshot, Where
 
+_LEAST_GAP, _MOST_CLASSES = 0.01, 10
+_ANSWERS_TO_REFIT = 4_000_000
+"""About how many probabilities `balancing_note` reads, so that it takes no longer on a large grid."""
+
 
 class Cube(NamedTuple):
     """The grid as an array with an axis for each factor that varies."""
@@ -81,6 +85,41 @@ def _within_cells(found: Evidence, grid: Cube) -> dict[str, float]:
     return {"folds": by_fold, "seeds": max(0, whole - by_fold)}
 
 
+def balancing_note(snapshot: Snapshot, metric: str | None = None, on: str = VALIDATION, where: Where = None) -> str:
+    """A sentence if balancing matters when the likeliest class wins, and under half as much at fitted thresholds."""
+    views, n_classes = [snapshot.at_threshold(x, metric) for x in ("none", "fitted")], len(snapshot.manifest.classes)
+    found = evidence(views[0], metric, on)
+    if found.metric.reads != "decisions" or n_classes > _MOST_CLASSES:
+        return ""
+    try:
+        grid = cube(found, where)
+    except InputError:
+        return ""
+    if "balancing" not in grid.levels or np.ptp(grid.means("balancing")) < _LEAST_GAP:
+        return ""
+    axes, shared = grid.axes(("balancing",)), set(grid.seeds)
+    if len(shared) > 1 and term_p(found.luck(grid.cells, shared), grid.places, axes) >= 0.05:
+        return ""
+    # Each line holds cells that differ in balancing alone.
+    lines = np.moveaxis(grid.places, axes, [-1]).reshape(-1, len(grid.levels["balancing"]))
+    each = lines.shape[1] * sum(len(x.predicted) for x in snapshot.done(grid.cells[0])) * n_classes**2 // 2
+    sample = np.random.default_rng(0).permutation(lines)[: max(1, _ANSWERS_TO_REFIT // each)]
+
+    def mean(view: Snapshot, cell: Cell) -> float:
+        return view.mean(cell, found.name, on, [x for x in view.done(cell, on) if x.run.seed in shared])
+
+    plain, fitted = (np.ptp(np.mean([[mean(view, grid.cells[c]) for c in x] for x in sample], 0)) for view in views)
+    if not fitted < plain / 2:
+        return ""
+    some = f" (in {sample.size:,} of the cells)" * (len(sample) < len(lines))
+    return (
+        f"Balancing mostly moves the threshold: its levels are {found.shown(plain)} apart when the likeliest class "
+        f"wins, and {found.shown(fitted)} at fitted thresholds{some}."
+        + " Compare cells with --threshold fitted."
+        * (snapshot.threshold == "none")
+    )
+
+
 def effects(
     snapshot: Snapshot, metric: str | None = None, on: str = VALIDATION, where: Where = None, alpha: float = 0.05
 ) -> Report:
@@ -113,5 +152,6 @@ def effects(
         f"{counted(grid.places.size, 'cell')} and the {counted(len(grid.seeds), 'seed')} that all have finished. "
         f"matters: more than the luck of posts and seeds explains (ANOVA-type test, Holm-adjusted, α = {alpha:g})."
     )
+    caption = f"{caption}\n{balancing_note(snapshot, metric, on, where)}".strip()
     marks = found.marks(["mean"], ["p", "p_adjusted"])
     return Report(table, caption, replace(marks, scores=(*marks.scores, "share")))

@@ -1,6 +1,5 @@
 """A classifier's report on labelled posts: per class, by slice, and on posts that name a group."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,8 +8,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fullgrid.report import Marks, Report
-from fullgrid.scoring.metrics import METRICS, PER_CLASS, Counts, count
-from fullgrid.text import patterns
+from fullgrid.scoring.answers import Counts, count
+from fullgrid.scoring.decisions import wilson
+from fullgrid.scoring.metrics import METRICS, PER_CLASS
+from fullgrid.terms import Terms
 
 _AVERAGES = ["accuracy", "macro_precision", "macro_recall", "macro_f1", "weighted_f1", "mcc"]
 
@@ -92,17 +93,12 @@ def false_alarms(
     texts: Sequence[str], flagged: np.ndarray, groups: dict[str, list[str]], harmless: str
 ) -> pd.DataFrame:
     """`texts` are the harmless posts; a post names a group if it has one of its terms as whole words."""
-    from scipy import stats  # It takes a second to import.
-
     members = {"(all harmless posts)": np.ones(len(texts), bool)}
-    spaced = list(map(_spaced, texts))
-    for group, terms in groups.items():
-        pattern = re.compile("|".join(re.escape(_spaced(term)) for term in terms))
-        members[group] = np.array([bool(pattern.search(text)) for text in spaced], bool)
+    members |= zip(groups, Terms(groups).named(texts).T, strict=True)
     rows: list[dict[str, object]] = []
     for group, named in members.items():
         n, wrong = int(named.sum()), int(flagged[named].sum())
-        low, high = stats.binomtest(wrong, n).proportion_ci(method="wilson") if n else (np.nan, np.nan)
+        low, high = wilson(wrong, n)
         rate = {"false_positive_rate": wrong / n if n else np.nan, "ci_low": low, "ci_high": high}
         rows.append({"group": group, "posts": n, "flagged": wrong} | rate)
     caption = (
@@ -110,9 +106,3 @@ def false_alarms(
         "Wilson interval."
     )
     return _captioned(rows, caption, list(rows[0])[3:])
-
-
-def _spaced(text: str) -> str:
-    """Words and symbols between spaces. An apostrophe ends a word here, so that `women's` names women."""
-    text = text.casefold().replace("'", " ").replace("’", " ")
-    return f" {' '.join(patterns(text).token.findall(text))} "

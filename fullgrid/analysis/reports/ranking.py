@@ -12,6 +12,7 @@ from fullgrid.analysis.stats.paired import gaps, with_the_best
 from fullgrid.errors import InputError, counted, listed, unknown
 from fullgrid.records import Cell
 from fullgrid.report import Report
+from fullgrid.scoring.bias import BIAS_METRICS
 from fullgrid.scoring.split import TEST, VALIDATION
 from fullgrid.scoring.welch import Sample, half_width, holm, welch
 from fullgrid.store.snapshot import Snapshot, Where
@@ -128,7 +129,7 @@ def _scope(found: Evidence, cells: Sequence[Cell], shown: int) -> str:
     used = len(found.scored_folds)
     folds = f" in {f'{used} of ' * (used < found.n_folds)}{found.n_folds} folds" if found.n_folds else ""
     baseline = (
-        f"{found.name} is undefined on posts that lack a class; try accuracy."
+        f"{found.name} is undefined on posts that {found.lack}."
         if np.isnan(found.baseline)
         else f"The majority-class baseline scores {found.shown(found.baseline)}."
     )
@@ -143,6 +144,8 @@ def _notes(found: Evidence, cells: Sequence[Cell], where: Where) -> list[str]:
     asked = snapshot.cells(where)
     if snapshot.pooled(found.name, found.on):
         notes.append("Some folds lack a class, so the mean scores a cell's folds together.")
+    if found.name in BIAS_METRICS:
+        notes.append(f"Posts labelled {snapshot.manifest.harmless} count as harmless.")
     if found.on == TEST:
         notes.append("Choose on validation: a winner picked on test looks better than it is.")
     if dropped := sum(cell.id in snapshot.dropped for cell in cells):

@@ -1,8 +1,11 @@
-"""The runs as a table."""
+"""The runs, and a run's predictions, as tables."""
 
 import pandas as pd
+import pyarrow as pa
 
+from fullgrid.records import Cell
 from fullgrid.report import Report
+from fullgrid.store import Stored
 from fullgrid.store.snapshot import Snapshot
 
 _FIELDS = ["seed", "fold", "status", "collapsed", "error", "train_size", "seconds"]
@@ -21,7 +24,7 @@ def runs_frame(snapshot: Snapshot) -> pd.DataFrame:
                     for on in snapshot.sets
                     for metric in metrics
                 ]
-                fields = [getattr(run, field) for field in _FIELDS]
+                fields = [snapshot.collapsed(each) if x == "collapsed" else getattr(run, x) for x in _FIELDS]
                 rows.append([run.run_id, *fields, *scores, cell.id, run.device, run.traceback])
                 cells.append(cell)
     named = [f"{part}_{metric}" for part in snapshot.sets for metric in metrics]
@@ -30,3 +33,13 @@ def runs_frame(snapshot: Snapshot) -> pd.DataFrame:
         dict.fromkeys(named, float) | {"collapsed": bool, "fold": "Int64"}
     )
     return Report(table).with_levels(snapshot.level_table(cells), 1).table
+
+
+def fitted_predictions(snapshot: Snapshot, cell: Cell, stored: Stored) -> pa.Table:
+    """A finished run's file, with the decisions and calibrated probabilities of a snapshot at `fitted`."""
+    run_id, classes = stored.run.run_id, snapshot.manifest.classes
+    table = snapshot.store.predictions(run_id).select(["run_id", "part", "id", "label"])
+    table = table.append_column("predicted", pa.array(classes).take(snapshot.predicted(stored)))
+    for name, column in zip(classes, snapshot.fitted(cell).probabilities(run_id).T, strict=True):
+        table = table.append_column(f"p_{name}", pa.array(column, pa.float32()))
+    return table

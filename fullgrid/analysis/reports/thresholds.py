@@ -9,21 +9,20 @@ from fullgrid.analysis.reports.comparison import CellName
 from fullgrid.errors import InputError, counted
 from fullgrid.records import Cell
 from fullgrid.report import Marks, Report
+from fullgrid.scoring.answers import Answers
 from fullgrid.scoring.decisions import CONFIDENCE, curve, equal_bins, wilson
-from fullgrid.scoring.metrics import ECE_BINS, Answers
+from fullgrid.scoring.metrics import ECE_BINS
 from fullgrid.scoring.split import VALIDATION
-from fullgrid.store import Stored
 from fullgrid.store.snapshot import Snapshot
 
 _THRESHOLDS = np.array([1, 2, *range(5, 100, 5), 98, 99]) / 100
-_INTERVAL = f"{CONFIDENCE:.0%} Wilson interval"
+INTERVAL = f"{CONFIDENCE:.0%} Wilson interval"
 
 
 class Said(NamedTuple):
     """What all the runs of a cell said of a set."""
 
-    cell: Cell
-    runs: list[Stored]
+    rows: np.ndarray
     answers: Answers
     weights: np.ndarray
     """A post that several runs were scored on counts once."""
@@ -37,7 +36,8 @@ def said_by(snapshot: Snapshot, name: Cell | CellName, on: str = VALIDATION) -> 
         raise InputError(f"{snapshot.manifest.name(cell)} has no finished run that was scored on {on} yet")
     weights = snapshot.post_counts(cell, runs, on)
     scope = f"{snapshot.manifest.name(cell)}, on {weights.sum():,.0f} {on} posts from {counted(len(runs), 'run')}"
-    return Said(cell, runs, snapshot.answers(cell, runs, on), weights, scope)
+    rows = np.concatenate([snapshot.rows(cell, each, on) for each in runs])
+    return Said(rows, snapshot.answers(cell, runs, on), weights, scope)
 
 
 def _probability(snapshot: Snapshot, c: int) -> str:
@@ -48,14 +48,14 @@ def thresholds(snapshot: Snapshot, cell: Cell | CellName = 1, on: str = VALIDATI
     """`of` is the class, by default the rarest in training."""
     said, c = said_by(snapshot, cell, on), snapshot.truth.scheme.focus(of)
     along = curve(said.answers.calibrated[:, c], said.answers.labels == c, said.weights, _THRESHOLDS)
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     with np.errstate(all="ignore"):
         for measure in ("precision", "recall"):
             columns |= {measure: np.divide(*along.share(measure)), f"{measure}_low": wilson(*along.share(measure))[0]}
         columns |= {"f1": 2 * along.hits / (along.flagged + along.positives), "flagged": along.flagged / along.posts}
     caption = (
         f"{said.scope}: scores and the share flagged (%) if a post is flagged once its {_probability(snapshot, c)} "
-        f"reaches the threshold. _low is the low end of a {_INTERVAL}, by which `export` meets a target."
+        f"reaches the threshold. _low is the low end of a {INTERVAL}, by which `export` meets a target."
     )
     return Report(pd.DataFrame({"threshold": _THRESHOLDS} | columns), caption, Marks(tuple(columns)))
 
@@ -72,7 +72,7 @@ def calibration(
     columns = {"probability": expected / posts, "observed": hits / posts, "ci_low": low, "ci_high": high}
     caption = (
         f"{said.scope}, in bins of equally many: their mean {_probability(snapshot, c)}, and the share (%) that has "
-        f"that label, with a {_INTERVAL}. The two are {100 * np.abs(expected - hits).sum() / posts.sum():.1f} points "
+        f"that label, with a {INTERVAL}. The two are {100 * np.abs(expected - hits).sum() / posts.sum():.1f} points "
         "apart on average."
     )
     return Report(pd.DataFrame({"posts": posts.round().astype(int)} | columns), caption, Marks(tuple(columns)))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fullgrid.scoring.metrics import Answers, Metric, Weights
+from fullgrid.scoring.answers import Answers, Metric, Weights
 
 _VALUES_AT_ONCE = 10_000_000
 

@@ -3,26 +3,30 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from fullgrid.datasets.assembly import BALANCING
 from fullgrid.datasets.cleaning import STEPS
 from fullgrid.datasets.corpus import Corpus
-from fullgrid.datasets.further_tests import with_tests
+from fullgrid.datasets.further_tests import class_place, with_tests
 from fullgrid.datasets.reading.posts import read_corpus
+from fullgrid.datasets.reading.terms import read_terms
 from fullgrid.datasets.splitting import split_corpus
 from fullgrid.datasets.storage import annotators_key, corpus_key, posts_key, truth_of
 from fullgrid.datasets.variants import VARIANTS
-from fullgrid.errors import InputError, about
+from fullgrid.errors import InputError, about, unknown
 from fullgrid.records import FORMAT, Cell, Manifest, Recipe
 from fullgrid.registry import load_plugins
 from fullgrid.scoring.metrics import metric_named
-from fullgrid.scoring.split import VALIDATION
+from fullgrid.scoring.split import VALIDATION, Split
 from fullgrid.search.planning import levels as steps
 from fullgrid.search.planning.model_files import FileResolver
 from fullgrid.search.planning.plan import Plan, add_tuned
+from fullgrid.store.posts import Truth
 from fullgrid.sweep import Level, Sweep, shown
+from fullgrid.terms import Terms
 
 Resolved = TypeVar("Resolved")
 
@@ -50,6 +54,18 @@ def read_corpora(sweep: Sweep) -> Corpora:
         with about(f"tests.{name}"):
             tests[name] = read_corpus(data, sweep.locate)
     return Corpora(own, tests)
+
+
+def _truth_with_terms(sweep: Sweep, corpus: Corpus, split: Split) -> tuple[Truth, dict[str, list[str]]]:
+    truth = truth_of(corpus, split)
+    if sweep.terms is None:
+        return truth, {}
+    with about("terms"):
+        terms = sweep.terms if isinstance(sweep.terms, dict) else read_terms(sweep.locate(sweep.terms), "utf-8-sig")
+    harmless = truth.scheme.largest if sweep.harmless is None else class_place(sweep.harmless, corpus.classes)
+    if harmless is None:
+        raise unknown("harmless class", sweep.harmless, corpus.classes)
+    return replace(truth, mentions=Terms(terms).named(corpus.texts.tolist()), harmless=harmless), terms
 
 
 def resolve(
@@ -85,8 +101,10 @@ def resolve(
     for step in datasets.values():
         step.inputs = annotators_key(own) if VARIANTS[step.name].needs_annotators else None
     corpus, split, tests = with_tests(own, split, corpora.tests)
+    truth, terms = _truth_with_terms(sweep, corpus, split)
+    harmless = None if truth.harmless is None else corpus.classes[truth.harmless]
     with about("metric"):
-        metric = metric_named(sweep.metric, truth_of(corpus, split).scheme)
+        metric = metric_named(sweep.metric, truth.scheme)
 
     size = len(split.training()) - len(split.training()) // (split.n_folds or math.inf)
     models = _resolved(
@@ -103,9 +121,11 @@ def resolve(
     manifest = Manifest(
         corpus=key, posts=posts_key(key, own, {name: test.key for name, test in tests.items()}), credit=corpus.credit,
         classes=corpus.classes, design=design, tests=tests, factors=factors, cells=[], seeds=sweep.seeds,
-        metric=metric, threshold=sweep.threshold, model_files=files.used, pins=files.pins,
+        metric=metric, threshold=sweep.threshold, terms=terms, harmless=harmless, model_files=files.used,
+        pins=files.pins,
     )  # fmt: skip
     plan, cells = Plan(corpus, split, manifest.model_files, manifest), dict[str, Cell]()
+    plan.truth = truth
     if previous and previous.format == FORMAT and previous.corpus == key:
         plan.sized = {(cell.recipe.id(key), cell.tuned_from is not None): cell for cell in previous.cells}
     for dataset, model, augmentation, balancing, cleaning, (place, chosen) in itertools.product(

@@ -69,7 +69,8 @@ def submit(sweep: Sweep, address: str, out: str, race: bool) -> str:
     steps = named_steps(plan.manifest.cells)
     code = pack_code({(kind, step.name) for (kind, _), step in steps.items()})
     files = {given: places[str(path)] for given, path in located.items() if str(path) in places}
-    keys = sweep.model_dump(mode="json", exclude={"data", "tests", "tune"}, exclude_unset=True)
+    keys = sweep.model_dump(mode="json", exclude={"data", "tests", "tune", "terms"}, exclude_unset=True)
+    keys["terms"] = plan.manifest.terms or None
     python = sysconfig.get_python_version() if any(step.code for step in steps.values()) else None
     token = (hub_token(plan.files) or "").encode()
     pad = secrets.token_bytes(len(token))

@@ -1,0 +1,12 @@
+"""Do fitted thresholds hold on test, does `errors` match cleanlab, and are the views quick on 2,400 runs?"""
+
+from benchmarks.decisions import label_errors, thresholds, views
+
+
+def main() -> None:
+    for part in (thresholds, label_errors, views):
+        part.main()
+
+
+if __name__ == "__main__":
+    main()
