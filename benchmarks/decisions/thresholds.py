@@ -12,7 +12,7 @@ from fullgrid.api.decision import choose
 from fullgrid.store.posts import read_posts
 
 SPLITS, TOLERANCE = 10, 0.02
-TARGETS = [("precision", 0.7), ("precision", 0.8), ("recall", 0.7), ("flag", 0.02)]
+TARGETS = [("precision", 0.6), ("precision", 0.7), ("precision", 0.8), ("recall", 0.7), ("flag", 0.02)]
 CLASSES = [("ghc", None), ("davidson", "hate_speech"), ("davidson", "neither")]
 
 

@@ -38,8 +38,8 @@ class Evidence:
         if not (goal := self.snapshot.goal) or self.metric.reads == "order":
             return label
         if self.metric.reads == "probabilities":
-            return f"{label} after calibration"
-        return f"{label} at fitted thresholds" + f" (for {goal.metric})" * (goal.metric != self.name)
+            return f"{label} (calibrated)"
+        return f"{label} (at fitted thresholds{f', for {goal.metric}' * (goal.metric != self.name)})"
 
     def shown(self, score: float, sign: str = "") -> str:
         return f"{100 * score:{sign}.1f}" if self.metric.percent else f"{score:{sign}.3f}"

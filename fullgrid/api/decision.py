@@ -42,7 +42,7 @@ def choose(snapshot: Snapshot, cell: Cell, target: Target | None, of: object | N
         return decision
     scores = believed(decision, said.answers.probabilities)[:, c]
     along = curve(scores, said.answers.labels == c, said.weights)
-    threshold, purpose = _meeting(along, target, f"{scheme.classes[c]} by {said.scope}")
+    threshold, purpose = _meeting(along, target, f"the class {scheme.classes[c]} with {said.scope}")
     return decision.model_copy(update={"of": scheme.classes[c], "threshold": threshold, "purpose": purpose})
 
 
@@ -53,7 +53,7 @@ def _meeting(along: Curve, target: Target, scope: str) -> tuple[float, str]:
         return threshold, f"flagging {share:g} of posts" if measure == "flag" else f"a {measure} of {share:g}"
     if measure == "flag":
         least = np.ceil(1e4 * along.flagged.min() / along.posts) / 1e4
-        raise InputError(f"no threshold flags as few as {share:g} as {scope}. The least is {least:g}")
+        raise InputError(f"no threshold flags as few as {share:g} for {scope}. The least is {least:g}")
     best, (hits, size) = along.assured(measure).argmax(), along.share(measure)
     raise InputError(
         f"no threshold assures a {measure} of {share:g} for {scope}. The best that can be had is "
@@ -71,7 +71,9 @@ def described(decision: Decision) -> str:
     """A sentence, unless the likeliest class wins."""
     probability = "probability" if decision.bias is None else "calibrated probability"
     if decision.threshold is not None:
-        rule = f"A post is {decision.of} once that {probability} reaches the threshold {decision.threshold:.4g}"
+        rule = (
+            f"A post gets the class {decision.of} once its {probability} reaches the threshold {decision.threshold:.4g}"
+        )
     elif decision.offsets:
         rule = f"Each class's log of the {probability} gets an offset before the highest wins"
     else:

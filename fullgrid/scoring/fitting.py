@@ -49,9 +49,10 @@ def fit_offsets(posts: Binned, metric: Metric, scheme: SingleLabel) -> np.ndarra
     offsets, each, nothing = np.zeros((n_classes, fits)), np.arange(fits), np.empty(0)
     labels, said = np.divmod(np.arange(n_classes**2), n_classes)
     pairs = Answers(scheme, labels, nothing, nothing, said)
-    for c in [1] if n_classes == 2 else [*np.argsort(-scheme.sizes, kind="stable")] * ROUNDS:
+    for c in [1] if n_classes == 2 else [*range(n_classes)] * ROUNDS:
         cuts, confusion = _along(posts, offsets, c)
-        scores = metric.sign * metric.weighted(pairs, Weights(confusion.reshape(len(labels), -1)))
+        with np.errstate(all="ignore"):  # A fit may have no posts.
+            scores = metric.sign * metric.weighted(pairs, Weights(confusion.reshape(len(labels), -1)))
         scores = np.nan_to_num(scores, nan=-np.inf).reshape(fits, -1)
         tied = (scores >= scores.max(axis=1, keepdims=True) - 1e-12).cumsum(axis=1)
         middle = (2 * tied >= tied[:, -1:]).argmax(axis=1)
@@ -78,34 +79,38 @@ def _along(posts: Binned, offsets: np.ndarray, c: int) -> tuple[np.ndarray, np.n
 def fit_calibration(posts: Binned) -> tuple[np.ndarray, np.ndarray]:
     """Each fit's temperature, and its bias for each class, of least cross-entropy. By Newton's method.
 
-    A slight pull towards no change keeps them finite where the classes do not overlap.
+    A slight ridge keeps them finite where the classes do not overlap.
     """
     n_classes, fits, _ = posts.mass.shape
-    logs, mass, sizes = posts.logs[:, None], posts.mass, posts.mass.sum(axis=0)
-    unchanged = np.eye(n_classes + 1)[:, :1]
+    centre = posts.logs.mean(axis=1, keepdims=True)
+    scale = max((posts.logs - centre).std(), 1e-6)  # So that the ridge is slight for timid models too.
+    logs, mass, sizes = (posts.logs - centre)[:, None] / scale, posts.mass, posts.mass.sum(axis=0)
 
     def at(point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The loss and the probabilities. A point is each fit's slope, and then its biases."""
         said = special.log_softmax(point[0, :, None] * logs + point[1:, :, None], axis=0)
-        return RIDGE / 2 * np.square(point - unchanged).sum(axis=0) - (mass * said).sum(axis=(0, 2)), np.exp(said)
+        return RIDGE / 2 * np.square(point).sum(axis=0) - (mass * said).sum(axis=(0, 2)), np.exp(said)
 
-    point, stride = np.repeat(LEAST_SLOPE * unchanged, fits, axis=1), np.ones(fits)
+    point, stride = np.zeros((n_classes + 1, fits)), np.ones(fits)
+    point[0] = LEAST_SLOPE
     loss, p = at(point)
     for _ in range(NEWTON_STEPS):
-        excess, about = sizes * p - mass, logs - (p * logs).sum(axis=0)
-        slope = np.vstack([(excess * logs).sum(axis=(0, 2)), excess.sum(axis=2)]) + RIDGE * (point - unchanged)
-        bend = np.tile(RIDGE * np.eye(n_classes + 1), (fits, 1, 1))
-        held = (point[0] <= LEAST_SLOPE) & (slope[0] > 0)  # Posts are never put in the reverse order.
-        bend[:, 0, 0] += (sizes * p * about**2).sum(axis=(0, 2)) + 1e18 * held
-        bend[:, 0, 1:] = bend[:, 1:, 0] = (sizes * p * about).sum(axis=2).T
-        bend[:, 1:, 1:] += np.eye(n_classes) * (sizes * p).sum(axis=2).T[:, None]
-        bend[:, 1:, 1:] -= (sizes * p).transpose(1, 0, 2) @ p.transpose(1, 2, 0)
-        step = stride * np.linalg.solve(bend, slope.T[..., None])[..., 0].T
-        if (step * slope).sum(axis=0).max() < 1e-4:
+        expected = sizes * p
+        excess, about = expected - mass, logs - (p * logs).sum(axis=0)
+        gradient = np.vstack([(excess * logs).sum(axis=(0, 2)), excess.sum(axis=2)]) + RIDGE * point
+        hessian = np.tile(RIDGE * np.eye(n_classes + 1), (fits, 1, 1))
+        held = (point[0] <= LEAST_SLOPE) & (gradient[0] > 0)  # Posts are never put in the reverse order.
+        hessian[:, 0, 0] += (expected * about**2).sum(axis=(0, 2)) + 1e18 * held
+        hessian[:, 0, 1:] = hessian[:, 1:, 0] = (expected * about).sum(axis=2).T
+        hessian[:, 1:, 1:] += np.eye(n_classes) * expected.sum(axis=2).T[:, None]
+        hessian[:, 1:, 1:] -= expected.transpose(1, 0, 2) @ p.transpose(1, 2, 0)
+        step = stride * np.linalg.solve(hessian, gradient.T[..., None])[..., 0].T
+        if not (moving := (step * gradient).sum(axis=0) > 1e-4).any():
             break
-        tried = point - step
+        tried = point - moving * step
         tried[0] = np.maximum(tried[0], LEAST_SLOPE)
         new_loss, new_p = at(tried)
         better = new_loss <= loss
         point, loss, p = np.where(better, tried, point), np.minimum(loss, new_loss), np.where(better[:, None], new_p, p)
         stride = np.where(better, 1, stride / 4)
-    return 1 / point[0], point[1:].T
+    return scale / point[0], (point[1:] - centre * point[0] / scale).T
