@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import jinja2
@@ -114,7 +115,7 @@ def _measured(
         for on in snapshot.sets[1:]:
             rows = truth.split.rows(on)
             probabilities = classifier.score(plan.corpus.texts[rows].tolist())[0]
-            answers = truth.answers(rows, probabilities, classifier.decide(probabilities))
+            answers = truth.answers(rows, probabilities, partial(classifier.decide, probabilities))
             found[on] = {"exported": snapshot.metrics[metric](answers)}
             if decision.of is not None:
                 found[on] |= {x: snapshot.metrics[f"{x}_{decision.of}"](answers) for x in ("precision", "recall")}

@@ -55,8 +55,8 @@ class Answers:
     labels: np.ndarray
     votes: np.ndarray
     probabilities: np.ndarray
-    decided: np.ndarray | None = None
-    """The predicted classes, where they are known already."""
+    decide: Callable[[], np.ndarray] | None = None
+    """Gives the predicted classes, where they are known already or are not the likeliest."""
     calibrate: Callable[[], np.ndarray] | None = None
     named: np.ndarray = field(default_factory=lambda: np.empty(0, bool))
     """Marks the posts that name a group, in a sweep with `terms`."""
@@ -68,7 +68,7 @@ class Answers:
 
     @cached_property
     def predicted(self) -> np.ndarray:
-        return self.scheme.decide(self.probabilities) if self.decided is None else self.decided
+        return self.decide() if self.decide else self.scheme.decide(self.probabilities)
 
     @cached_property
     def counts(self) -> Counts:

@@ -48,7 +48,7 @@ def fit_offsets(posts: Binned, metric: Metric, scheme: SingleLabel) -> np.ndarra
     n_classes, fits, _ = posts.mass.shape
     offsets, each, nothing = np.zeros((n_classes, fits)), np.arange(fits), np.empty(0)
     labels, said = np.divmod(np.arange(n_classes**2), n_classes)
-    pairs = Answers(scheme, labels, nothing, nothing, said)
+    pairs = Answers(scheme, labels, nothing, nothing, lambda: said)
     for c in [1] if n_classes == 2 else [*range(n_classes)] * ROUNDS:
         cuts, confusion = _along(posts, offsets, c)
         with np.errstate(all="ignore"):  # A fit may have no posts.

@@ -77,9 +77,9 @@ class Truth:
         self,
         rows: np.ndarray,
         probabilities: np.ndarray | None,
-        decided: np.ndarray | None = None,
+        decide: Callable[[], np.ndarray] | None = None,
         calibrate: Callable[[], np.ndarray] | None = None,
     ) -> Answers:
         """Without probabilities, they serve only the metrics of decisions."""
         said = [np.empty(0)] * 2 if probabilities is None else [self.votes.take(rows, axis=0), probabilities]
-        return Answers(self.scheme, self.labels[rows], said[0], said[1], decided, calibrate, self._named[rows])
+        return Answers(self.scheme, self.labels[rows], said[0], said[1], decide, calibrate, self._named[rows])

@@ -19,7 +19,7 @@ from fullgrid.store import migrations
 from fullgrid.store.folder import Folder, parquet_table
 
 MANIFEST, SUMMARY = "fullgrid.json", "summary.parquet"
-_RUNS_KEPT = 32
+_BYTES_KEPT = 2**27
 
 
 class Stored(NamedTuple):
@@ -121,12 +121,13 @@ class Store:
         return table.replace_schema_metadata()
 
     def probabilities(self, run_id: str) -> np.ndarray:
-        """The last few are kept, since a cell's runs are read several times in a row."""
+        """Recent ones are kept, since one question may go through the runs several times."""
         if (found := self._recent.get(key := (run_id, self.runs[run_id].crc))) is None:
             table = self.predictions(run_id, without=("run_id", "part", "id", "label", "predicted"))
-            found = self._recent[key] = np.stack([column.to_numpy() for column in table.columns], axis=1)
-            for old in list(self._recent)[:-_RUNS_KEPT]:
-                self._recent.pop(old, None)
+            found = np.stack([column.to_numpy() for column in table.columns], axis=1)
+            if len(self._recent) * found.nbytes > _BYTES_KEPT:
+                self._recent.clear()
+            self._recent[key] = found
         return found
 
     def summarise(self) -> None:

@@ -58,7 +58,7 @@ class Snapshot:
         wanted = [self.measure(metric, VALIDATION)[0] if metric else self.manifest.metric, self.manifest.metric]
         goal = Goal.of(self.metrics, wanted) if threshold == "fitted" else None
         if goal != self._own.goal and goal not in self._views:
-            self._views[goal] = self._variant(goal=goal)
+            self._views[goal] = self._own._variant(goal=goal)
         return self._views.get(goal, self._own)
 
     def _variant(self, **changes: Any) -> "Snapshot":
@@ -203,16 +203,16 @@ class Snapshot:
     def answers(self, cell: Cell, runs: Sequence[Stored], on: str, whole: bool = True) -> Answers:
         """What these runs said, one after another. Only `whole` answers have probabilities, from the runs' files."""
         rows = np.concatenate([self.rows(cell, each, on) for each in runs])
-        decided = np.concatenate([self.predicted(each, on) for each in runs])
-        if not whole:
-            return self.truth.answers(rows, None, decided)
-        spans = [(each.run.run_id, self._span(each, on)) for each in runs]
+        spans = [(each.run.run_id, self._span(each, on)) for each in runs] if whole else []
+
+        def decide() -> np.ndarray:
+            return np.concatenate([self.predicted(each, on) for each in runs])
 
         def calibrate() -> np.ndarray:
             return np.concatenate([self.fitted(cell).probabilities(*each) for each in spans])
 
-        said = np.concatenate([self.store.probabilities(run_id)[span] for run_id, span in spans])
-        return self.truth.answers(rows, said, decided, calibrate if self.goal else None)
+        said = np.concatenate([self.store.probabilities(run_id)[span] for run_id, span in spans]) if whole else None
+        return self.truth.answers(rows, said, decide, calibrate if self.goal else None)
 
     def _span(self, stored: Stored, on: str) -> slice:
         later = {TEST: len(self.truth.split.rows(TEST))} | {name: test.size for name, test in stored.run.tests.items()}

@@ -18,7 +18,7 @@ from fullgrid.terms import Terms
 from tests.simulated import simulate
 from tests.support import cli
 
-TERMS = {"threes": [str(n) for n in range(0, 2000, 3)], "fives": [str(n) for n in range(0, 2000, 5)], "none": ["zz"]}
+TERMS = {"threes": [str(n) for n in range(0, 2000, 3)], "sevens": [str(n) for n in range(0, 2000, 7)], "none": ["zz"]}
 
 
 @pytest.mark.parametrize("n_classes", [2, 3, 5])
@@ -83,13 +83,13 @@ def test_bias_metrics_on_every_set_and_for_each_group(tmp_path, classes):
     results = simulate(tmp_path, {"model": ["a", "b"]}, lambda x, _: 1 + (x["model"] == "b"), 3, 400, classes, **keys)
     run = results.runs.iloc[1]
     for part, said in results.predictions(run["run_id"]).groupby("part"):
-        expected = expected_bias(said, said["id"].isin(TERMS["threes"] + TERMS["fives"]).to_numpy())
+        expected = expected_bias(said, said["id"].isin(TERMS["threes"] + TERMS["sevens"]).to_numpy())
         assert {name: run[f"{part}_{name}"] for name in expected} == pytest.approx(expected)
     for name in BIAS_METRICS:
         assert results.table(name)[["model", "verdict"]].to_numpy().tolist() == [["b", "best"], ["a", "worse"]], name
     said, groups = results.predictions(1).query("part == 'validation'"), results.groups().set_index("group")
-    expected = expected_bias(said, said["id"].isin(TERMS["fives"]).to_numpy())
-    assert groups.loc["fives", list(expected)].to_dict() == pytest.approx(expected)
+    expected = expected_bias(said, said["id"].isin(TERMS["sevens"]).to_numpy())
+    assert groups.loc["sevens", list(expected)].to_dict() == pytest.approx(expected)
     assert groups.loc["none"].tolist() == pytest.approx([0, 0, *[np.nan] * 7], nan_ok=True)
     assert "threes" in cli("errors", tmp_path, "--groups").out
 

@@ -148,13 +148,13 @@ def test_effects_say_when_balancing_is_a_threshold_in_disguise(results, tmp_path
     assert "Balancing" not in real.attrs["caption"]
 
 
-@pytest.mark.parametrize("folds", [0, 8])
-def test_a_race_decides_the_same_whatever_has_finished_beyond_its_round(tmp_path, folds):
+@pytest.mark.parametrize(("folds", "metric"), [(0, "macro_f1"), (8, "macro_f1"), (8, "roc_auc"), (8, "brier")])
+def test_a_race_decides_the_same_whatever_has_finished_beyond_its_round(tmp_path, folds, metric):
     def raced(name, limit):
         def skill(levels, seed):
             return (1 + int(levels["model"]) / 6, 5 * (levels["model"] == "7"))
 
-        keys = {"seed_noise": 0.1, "folds": folds, "race": True, "threshold": "fitted"}
+        keys = {"seed_noise": 0.1, "folds": folds, "race": True, "threshold": "fitted", "metric": metric}
         snapshot = simulate(tmp_path / name, {"model": list("01234567")}, skill, 8, **keys).snapshot
         for each in list(snapshot.store.runs.values()):
             if each.run.seed >= limit(each.run):

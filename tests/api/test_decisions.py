@@ -109,3 +109,14 @@ def test_terms_and_threshold_change_no_run_and_live_in_the_folder(tmp_path):
     for keys, message in [({"terms": "gone.txt"}, "gone.txt"), ({"terms": {"a": "w1"}, "harmless": "odd"}, "odd")]:
         with pytest.raises(fullgrid.InputError, match=message):
             sweep_into(tmp_path, **keys)
+
+
+@pytest.mark.parametrize("metric", ["cross_entropy", "group_fpr_equal_recall"])
+def test_tuning_seeks_the_lowest_of_a_loss(tmp_path, metric):
+    grid, tune = {"model": {"name": "linear", "c": 0.01}}, {"trials": 3, "space": {"c": [1e-4, 0.1, 3]}}
+    sweep_into(tmp_path, grid=grid, tune=tune, metric=metric, terms={"some": ["w1", "w2", "w11"]})
+    fullgrid.tune(fullgrid.Sweep.load(tmp_path / "sweep.yaml"), tmp_path / "out", inline=True)
+    trials = [json.loads(path.read_text()) for path in (tmp_path / "out").glob("trials/*/*.json")]
+    chosen = fullgrid.load(tmp_path / "out").snapshot.manifest.tuned[0].settings
+    losses = {trial["settings"]["c"]: abs(trial["score"]) for trial in trials}
+    assert (len(losses), losses[chosen["c"]]) == (3, min(losses.values()))
