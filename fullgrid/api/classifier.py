@@ -11,7 +11,7 @@ import pandas as pd
 from fullgrid.analysis.pages.explanation import Explanation
 from fullgrid.analysis.reports import evaluation
 from fullgrid.analysis.reports.evaluation import Evaluation
-from fullgrid.api.decision import believed, described
+from fullgrid.api.decision import believed, decided, described
 from fullgrid.api.model_folder import read_description, trained_on
 from fullgrid.api.rows import predicted_rows
 from fullgrid.data_block import Data
@@ -22,8 +22,6 @@ from fullgrid.datasets.reading.tables import as_text, name_of
 from fullgrid.datasets.reading.terms import read_terms
 from fullgrid.errors import InputError, about, short, unknown
 from fullgrid.registry import load_plugins
-from fullgrid.scoring.decisions import with_offsets, with_threshold
-from fullgrid.scoring.labels import SingleLabel
 from fullgrid.terminal import Progress, say
 from fullgrid.text import token_spans
 from fullgrid.trainables.families import MODELS
@@ -69,14 +67,8 @@ class Classifier:
         """The class of interest: the one named, or else that of the model's threshold, or the rarest in training."""
         return self.class_named((self.decision.of or self.description.rarest) if name is None else name)
 
-    def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        threshold, offsets = self.decision.threshold, self.decision.offsets
-        if threshold is not None:
-            return with_threshold(probabilities, self._focus(None), threshold, offsets or 0.0)
-        return with_offsets(probabilities, offsets) if offsets else SingleLabel.decide(probabilities)
-
     def score(self, texts: Sequence[str], windows: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """Probabilities, and whether each text was cut."""
+        """Probabilities, calibrated if the model is, and whether each text was cut."""
         probabilities = np.zeros((len(texts), len(self.classes)), np.float32)
         cut = np.array([len(text) > MAX_POST_LENGTH for text in texts], bool)
         texts = [text[:MAX_POST_LENGTH] for text in texts]
@@ -108,7 +100,9 @@ class Classifier:
         filled = (column != "").to_numpy()
         probabilities, cut = np.full((len(column), len(self.classes)), np.nan), np.zeros(len(column), bool)
         probabilities[filled], cut[filled] = self.score(column[filled].tolist(), windows)
-        predicted = np.where(filled, np.array(self.classes, object)[self.decide(probabilities)], None)
+        predicted = np.where(
+            filled, np.array(self.classes, object)[decided(self.decision, self.classes, probabilities)], None
+        )
         shares = {f"p_{name}": probabilities[:, c].round(7) for c, name in enumerate(self.classes)}
         return pd.DataFrame({"predicted": pd.array(predicted, "string"), **shares, "truncated": cut}, column.index)
 
@@ -171,7 +165,7 @@ class Classifier:
         probabilities, cut = map(np.concatenate, zip(*scored, strict=True))
         if cut.any():
             say(f"{cut.sum():,} of {len(cut):,} posts were cut to the model's length (--windows reads them whole).")
-        predicted = self.decide(probabilities).astype(int)
+        predicted = decided(self.decision, self.classes, probabilities).astype(int)
         if rule := described(self.decision):
             say(rule)
         is_safe = labels == safe

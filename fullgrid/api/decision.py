@@ -7,7 +7,8 @@ import numpy as np
 from fullgrid.analysis.reports.thresholds import INTERVAL, said_by
 from fullgrid.errors import InputError, listed
 from fullgrid.records import Cell, Decision
-from fullgrid.scoring.decisions import Curve, calibrated, curve
+from fullgrid.scoring.decisions import Curve, calibrated, curve, with_offsets, with_threshold
+from fullgrid.scoring.labels import SingleLabel
 from fullgrid.store.fitted import ALL_PARTS
 from fullgrid.store.snapshot import Snapshot
 
@@ -65,6 +66,13 @@ def _meeting(along: Curve, target: Target, scope: str) -> tuple[float, str]:
 def believed(decision: Decision, probabilities: np.ndarray) -> np.ndarray:
     """A model's own probabilities, calibrated if the decision has a calibration."""
     return probabilities if decision.bias is None else calibrated(probabilities, decision.temperature, decision.bias)
+
+
+def decided(decision: Decision, classes: list[str], probabilities: np.ndarray) -> np.ndarray:
+    """Each post's class, from its `believed` probabilities."""
+    if decision.of is not None and decision.threshold is not None:
+        return with_threshold(probabilities, classes.index(decision.of), decision.threshold, decision.offsets or 0.0)
+    return with_offsets(probabilities, decision.offsets) if decision.offsets else SingleLabel.decide(probabilities)
 
 
 def described(decision: Decision) -> str:

@@ -12,7 +12,7 @@ import pandas as pd
 from fullgrid.analysis.render.formats import markdown_text, render
 from fullgrid.analysis.reports.comparison import CellName
 from fullgrid.api.classifier import Classifier
-from fullgrid.api.decision import choose, described, target_of
+from fullgrid.api.decision import choose, decided, described, target_of
 from fullgrid.api.model_folder import TRAINED_ON, replaceable_files, trained_on_file, write_model
 from fullgrid.errors import InputError
 from fullgrid.records import DESCRIPTION, Cell, Decision, Description, Run
@@ -115,7 +115,7 @@ def _measured(
         for on in snapshot.sets[1:]:
             rows = truth.split.rows(on)
             probabilities = classifier.score(plan.corpus.texts[rows].tolist())[0]
-            answers = truth.answers(rows, probabilities, partial(classifier.decide, probabilities))
+            answers = truth.answers(rows, probabilities, partial(decided, decision, truth.classes, probabilities))
             found[on] = {"exported": snapshot.metrics[metric](answers)}
             if decision.of is not None:
                 found[on] |= {x: snapshot.metrics[f"{x}_{decision.of}"](answers) for x in ("precision", "recall")}

@@ -1,7 +1,10 @@
 """Thresholds and terms, from a sweep file to an exported model."""
 
+import gzip
 import io
 import json
+import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +12,8 @@ import pytest
 from sklearn import metrics
 
 import fullgrid
+from fullgrid.search.planning.grid import resolve
+from fullgrid.search.running import jobs
 from tests.support import cli
 
 
@@ -120,3 +125,16 @@ def test_tuning_seeks_the_lowest_of_a_loss(tmp_path, metric):
     chosen = fullgrid.load(tmp_path / "out").snapshot.manifest.tuned[0].settings
     losses = {trial["settings"]["c"]: abs(trial["score"]) for trial in trials}
     assert (len(losses), losses[chosen["c"]]) == (3, min(losses.values()))
+
+
+def test_terms_travel_with_a_job(tmp_path, monkeypatch):
+    sent = []
+    monkeypatch.setattr(jobs, "start_job", lambda _, __, at, ___: sent.append(Path(at, jobs._JOB).read_bytes()))
+    (tmp_path / "terms.txt").write_text("some: w1, w2")
+    keys = {"terms": tmp_path / "terms.txt", "harmless": "bad", "threshold": "fitted", "metric": "bpsn_auc"}
+    sweep = fullgrid.Sweep(data=graded_posts(300, 0), grid={"model": "linear"}, **keys)
+    jobs.submit(sweep, "http://127.0.0.1:1", str(tmp_path / "out"), race=False)
+    (tmp_path / "terms.txt").unlink()
+    job = pickle.loads(gzip.decompress(sent[0]))
+    manifest = resolve(fullgrid.Sweep(data={"path": "absent"}, **job.sweep), None, job.corpora, job.locate).manifest
+    assert (manifest.terms, manifest.harmless, manifest.threshold) == ({"some": ["w1", "w2"]}, "bad", "fitted")
