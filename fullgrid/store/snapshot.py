@@ -2,7 +2,6 @@
 
 import copy
 import math
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, get_args
@@ -17,17 +16,17 @@ from fullgrid.scoring.metrics import metric_named, metrics_of
 from fullgrid.scoring.split import TEST, VALIDATION
 from fullgrid.store.fitted import Fitted, Goal
 from fullgrid.store.naming import Where, cell_named, cells_where, conditions
-from fullgrid.store.posts import Truth, mentions_file, read_posts
+from fullgrid.store.posts import Truth, mentions_file
 from fullgrid.store.race import Race, race_on_folds, race_on_one_part
 from fullgrid.store.runs import Store, Stored
+from fullgrid.store.scored import ScoredPosts
 
 
-class Snapshot:
+class Snapshot(ScoredPosts):
     """Its decisions and scores are at the sweep's own `threshold`; `at_threshold` gives the same runs at another."""
 
     def __init__(self, store: Store, manifest: Manifest, truth: Truth | None = None) -> None:
-        """Without `truth`, it is read from the folder when first needed."""
-        self.store, self.manifest, self._truth = store, manifest, truth
+        super().__init__(store, manifest, truth)
         self.stored: dict[str, list[Stored]] = {cell.id: [] for cell in manifest.cells}
         """Each cell's runs, done or failed, by seed."""
         for each in sorted(store.runs.values(), key=lambda each: each.run.seed):
@@ -35,7 +34,6 @@ class Snapshot:
                 self.stored[each.run.cell].append(each)
         self.derived: dict[tuple[str, str], Any] = {}
         """What the analysis has worked out, by metric and set."""
-        self._rows: dict[tuple[str, int | None, bool], np.ndarray] = {}
         self._fits: dict[str, Fitted] = {}
         self._views: dict[Goal | None, Snapshot] = {}
         self._own, self._scope = self, (mentions_file(manifest), manifest.harmless)
@@ -120,11 +118,6 @@ class Snapshot:
         sizes = np.arange(1, len(runs) + 1)
         return np.diff(np.nan_to_num([after(n) for n in sizes.tolist()]) * sizes, prepend=0).tolist()
 
-    def _half_of_each_class(self) -> int:
-        """After how many folds half of every class has been scored."""
-        seen = self._fold_classes.cumsum(axis=0)
-        return int((2 * seen >= seen[-1]).all(axis=1).argmax()) + 1
-
     @cached_property
     def dropped(self) -> dict[str, int]:
         """The cells that a race dropped, and after how many seeds."""
@@ -148,42 +141,8 @@ class Snapshot:
         return sorted(set(range(self.seeds(cell))) - set.intersection(*scored))
 
     @cached_property
-    def truth(self) -> Truth:
-        folder, manifest = self.store.folder, self.manifest
-        truth = self._truth or Truth.of(read_posts(folder, manifest, text=False), manifest.classes)
-        return truth.with_terms(folder, manifest)
-
-    @cached_property
     def metrics(self) -> dict[str, Metric]:
         return metrics_of(self.truth.scheme)
-
-    @property
-    def sets(self) -> list[str]:
-        return [VALIDATION, TEST, *self.manifest.tests]
-
-    def rows(self, cell: Cell, stored: Stored, on: str) -> np.ndarray:
-        """The posts of a set that a run was scored on."""
-        key = on, stored.run.fold, cell.tuned_from is not None
-        if key not in self._rows:
-            self._rows[key] = self.truth.split.rows(*key)
-        return self._rows[key]
-
-    def folds(self, runs: Sequence[Stored], on: str) -> list[int]:
-        """For each run, which of a set's folds it was scored on. A set that is not cut into folds has one."""
-        return [(each.run.fold or 0) if on == VALIDATION else 0 for each in runs]
-
-    def weights(self, runs: Sequence[Stored], on: str) -> np.ndarray:
-        """Each run's share in their mean. Runs on the same fold split its share, so that a post counts once."""
-        folds = self.folds(runs, on)
-        repeats = Counter(folds)
-        return np.array([1 / (len(repeats) * repeats[fold]) for fold in folds])
-
-    def distinct(self, runs: list[Stored]) -> list[Stored]:
-        """The runs without the repeats of a cell that seeds do not change, which are no further evidence."""
-        first = {each.run.fold: each for each in reversed(runs)}
-        if len(first) < len(runs) and all(_same(each, first[each.run.fold]) for each in runs):
-            return [each for each in runs if each is first[each.run.fold]]
-        return runs
 
     @cached_property
     def _by_id(self) -> dict[str, Cell]:
@@ -214,12 +173,6 @@ class Snapshot:
         said = np.concatenate([self.store.probabilities(run_id)[span] for run_id, span in spans]) if whole else None
         return self.truth.answers(rows, said, decide, calibrate if self.goal else None)
 
-    def _span(self, stored: Stored, on: str) -> slice:
-        later = {TEST: len(self.truth.split.rows(TEST))} | {name: test.size for name, test in stored.run.tests.items()}
-        sizes = {VALIDATION: len(stored.predicted) - sum(later.values())} | later
-        start = sum(list(sizes.values())[: list(sizes).index(on)])
-        return slice(start, start + sizes[on])
-
     def score(self, cell: Cell, stored: Stored, metric: str, on: str) -> float:
         measure, known = self.metrics[metric], stored.run.metrics.get(on, {})
         if self.goal and measure.reads == "order":
@@ -234,13 +187,6 @@ class Snapshot:
     def scores(self, cell: Cell, metric: str, on: str) -> np.ndarray:
         """NaN for a run on whose posts the metric is undefined."""
         return np.array([self.score(cell, each, metric, on) for each in self.done(cell, on)])
-
-    @cached_property
-    def _fold_classes(self) -> np.ndarray:
-        """Folds × classes: how many posts each has."""
-        split, size = self.truth.split, len(self.manifest.classes)
-        places = (split.folds.astype(np.intp) * size + self.truth.labels)[split.folds >= 0]
-        return np.bincount(places, minlength=split.n_folds * size).reshape(split.n_folds, size)
 
     def pooled(self, metric: str, on: str) -> bool:
         """Whether a cell's folds are scored together, because some lack a class and would each misjudge it."""
@@ -259,14 +205,6 @@ class Snapshot:
         scores = np.array([self.score(cell, each, metric, on) for each in runs])
         weights = self.weights(runs, on)[defined := ~np.isnan(scores)]
         return float(weights @ scores[defined] / weights.sum()) if len(weights) else math.nan
-
-    def post_weights(self, cell: Cell, runs: Sequence[Stored], on: str) -> np.ndarray:
-        """For the posts of `answers`, their run's weight."""
-        return np.repeat(self.weights(runs, on), [len(self.rows(cell, each, on)) for each in runs])
-
-    def post_counts(self, cell: Cell, runs: Sequence[Stored], on: str) -> np.ndarray:
-        """The same, such that a post counts as one over all the runs that were scored on it."""
-        return self.post_weights(cell, runs, on) * len(set(self.folds(runs, on)))
 
     def measure(self, metric: str | None, on: str) -> tuple[str, str]:
         """A metric and a set as a user named them, checked."""
@@ -309,13 +247,6 @@ class Snapshot:
     def level_table(self, cells: Sequence[Cell]) -> pd.DataFrame:
         """A row a cell and a column a factor, as `Report.with_levels` takes them."""
         return pd.DataFrame({f: [cell.level(f) for cell in cells] for f in self.manifest.factors}, dtype=str)
-
-
-def _same(a: Stored, b: Stored) -> bool:
-    """Whether two runs gave the same answers. The loss tells apart those that differ in probabilities alone."""
-    losses = [each.run.metrics.get(VALIDATION, {}).get("cross_entropy", 0) for each in (a, b)]
-    shared = min(len(a.predicted), len(b.predicted))  # One may have been scored on further tests.
-    return math.isclose(*losses, rel_tol=1e-6) and np.array_equal(a.predicted[:shared], b.predicted[:shared])
 
 
 def _key(runs: Sequence[Stored]) -> int:
