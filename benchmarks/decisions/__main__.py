@@ -1,10 +1,10 @@
 """Do fitted thresholds hold on test, does `errors` match cleanlab, and are the views quick on 2,400 runs?"""
 
-from benchmarks.decisions import label_errors, thresholds, views
+from benchmarks.decisions import false_verdicts, label_errors, thresholds, views
 
 
 def main() -> None:
-    for part in (thresholds, label_errors, views):
+    for part in (thresholds, false_verdicts, label_errors, views):
         part.main()
 
 

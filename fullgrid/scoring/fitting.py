@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import ndimage, special
 
 from fullgrid.scoring.answers import Answers, Metric, Weights
 from fullgrid.scoring.decisions import logs_of
@@ -70,10 +70,23 @@ def _along(posts: Binned, offsets: np.ndarray, c: int) -> tuple[np.ndarray, np.n
     low = needed.min(axis=1, keepdims=True) - width / 2
     places = (rivals.argmax(axis=0) * fits + np.arange(fits)[:, None]) * size + ((needed - low) / width).astype(int) + 1
     won = np.array([np.bincount(places.ravel(), own.ravel(), n_classes * fits * size) for own in posts.mass])
-    won = won.reshape(n_classes, n_classes, fits, size).cumsum(axis=-1)
+    won = won.reshape(n_classes, n_classes, fits, size)
+    won = np.stack([_smoothed(won[:, :, fit]) for fit in range(fits)], axis=2).cumsum(axis=-1)
     confusion = won[..., -1:] - won
     confusion[:, c] = won.sum(axis=1)
     return low + width * np.arange(size), confusion
+
+
+def _smoothed(counts: np.ndarray) -> np.ndarray:
+    """Labels × rivals × steps, blurred along the steps with Silverman's bandwidth.
+
+    The best cut of raw counts jumps from post to post. That luck would be in all of a cell's folds alike, where the
+    paired test cannot see it.
+    """
+    sofar = counts.sum(axis=(0, 1)).cumsum().round(6)
+    low, high = np.searchsorted(sofar, sofar[-1] * np.array([0.25, 0.75]))
+    width = 0.79 * (high - low) * max(1, sofar[-1]) ** -0.2
+    return ndimage.gaussian_filter1d(counts, width, truncate=3) if width else counts
 
 
 def fit_calibration(posts: Binned) -> tuple[np.ndarray, np.ndarray]:

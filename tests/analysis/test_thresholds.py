@@ -152,7 +152,7 @@ def test_effects_say_when_balancing_is_a_threshold_in_disguise(results, tmp_path
 def test_a_race_decides_the_same_whatever_has_finished_beyond_its_round(tmp_path, folds, metric):
     def raced(name, limit):
         def skill(levels, seed):
-            return (1 + int(levels["model"]) / 6, 5 * (levels["model"] == "7"))
+            return (2.6, 5) if levels["model"] == "7" else 1 + int(levels["model"]) / 6
 
         keys = {"seed_noise": 0.1, "folds": folds, "race": True, "threshold": "fitted", "metric": metric}
         snapshot = simulate(tmp_path / name, {"model": list("01234567")}, skill, 8, **keys).snapshot
@@ -194,3 +194,9 @@ def test_targets_are_met_by_the_low_end_of_an_interval():
     found = (scores >= along.meeting("recall", 0.8)).sum()
     assert wilson(found, 100)[0] >= 0.8 > wilson(found - 1, 100)[0]
     assert along.meeting("precision", 0.99) is None
+
+
+def test_a_fitted_cut_hardly_moves_with_the_sample():
+    scheme = SingleLabel(["0", "1"], np.array([3, 1]))
+    cuts = [fit_offsets(pooled(*shifted(2, seed=seed)), METRICS["macro_f1"], scheme)[-1, 1] for seed in range(30)]
+    assert np.std(cuts) < 0.1  # The best cut of the raw counts varies about twice as much.
