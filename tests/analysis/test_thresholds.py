@@ -199,4 +199,4 @@ def test_targets_are_met_by_the_low_end_of_an_interval():
 def test_a_fitted_cut_hardly_moves_with_the_sample():
     scheme = SingleLabel(["0", "1"], np.array([3, 1]))
     cuts = [fit_offsets(pooled(*shifted(2, seed=seed)), METRICS["macro_f1"], scheme)[-1, 1] for seed in range(30)]
-    assert np.std(cuts) < 0.1  # The best cut of the raw counts varies about twice as much.
+    assert np.std(cuts) < 0.07  # The best cut of the raw counts varies about twice as much.
