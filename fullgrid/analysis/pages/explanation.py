@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import pandas as pd
 from rich.text import Text
 
-from fullgrid.analysis.pages.html import page
-from fullgrid.report import Report
+from fullgrid.analysis.pages.html import page, table_of
+from fullgrid.report import Marks, Report
 from fullgrid.terminal import printable
 
 _FOR, _AGAINST = (213, 94, 0), (0, 114, 178)
+_FAINTEST = 0.05
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Explanation:
     probability: float
     fit: float
     """The R² of the weights as a stand-in for the model near this text."""
+    predicted: str | None = None
 
     @property
     def table(self) -> pd.DataFrame:
@@ -30,31 +32,35 @@ class Explanation:
         return Report(frame, self.caption).frame()
 
     @property
+    def headline(self) -> str:
+        predicts = f"predicts {self.predicted}, and " if self.predicted else ""
+        return f"The model {predicts}gives {self.target} a probability of {self.probability:.3f}."
+
+    @property
     def caption(self) -> str:
         return (
-            f"The model gives {self.target} a probability of {self.probability:.3f}. A word's LIME weight is "
-            "what having "
-            "it adds to that (orange for, blue against); together they fit the model near this text with R² = "
-            f"{self.fit:.2f}."
+            f"{self.headline} A word's LIME weight is what having it adds to that (orange for, blue against); "
+            f"together they fit the model near this text with R² = {self.fit:.2f}."
         )
 
-    def _tints(self) -> list[tuple[str, float, tuple[int, ...] | None]]:
+    def _tints(self) -> list[tuple[str, float, float]]:
+        """Each piece, its weight, and the strength of its colour from 0 to 1."""
         scale = max(*map(abs, self.weights.values()), 0.01)
-        tints = []
-        for piece in self.pieces:
-            weight = self.weights.get(piece.lower(), 0.0)
-            strength = 0.75 * abs(weight) / scale
-            colour = tuple(round(255 + (c - 255) * strength) for c in (_FOR if weight > 0 else _AGAINST))
-            tints.append((piece, weight, colour if strength > 0.04 else None))
-        return tints
+        weights = [self.weights.get(piece.lower(), 0.0) for piece in self.pieces]
+        return [
+            (piece, weight, abs(weight) / scale if abs(weight) > _FAINTEST * scale else 0)
+            for piece, weight in zip(self.pieces, weights, strict=True)
+        ]
 
     def __rich__(self) -> Text:
-        return Text.assemble(
-            *(
-                (printable(piece), f"black on rgb{rgb}".replace(", ", ",") if rgb else "")
-                for piece, _, rgb in self._tints()
-            )
-        )
+        def style(weight: float, strength: float) -> str:
+            rgb = (round(255 + 0.75 * strength * (c - 255)) for c in (_FOR if weight > 0 else _AGAINST))
+            return f"black on rgb({','.join(map(str, rgb))})" if strength else ""
+
+        return Text.assemble(*((printable(piece), style(*tint)) for piece, *tint in self._tints()))
 
     def to_html(self) -> str:
-        return page("explanation.html", tints=self._tints(), weights=self.table)
+        weights = table_of(Report(self.table, self.caption, Marks(decimals=("weight",))))
+        return page(
+            "explanation.html", headline=self.headline, target=self.target, tints=self._tints(), weights=weights
+        )

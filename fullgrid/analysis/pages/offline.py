@@ -1,24 +1,51 @@
-"""The dashboard as one file, with every metric's view worked out beforehand."""
+"""The dashboard as one file, with as many views worked out beforehand as a few seconds allow."""
 
-from fullgrid.analysis.pages import views
+import itertools
+
+from fullgrid.analysis.pages.cell import detail
 from fullgrid.analysis.pages.html import page
-from fullgrid.scoring.metrics import METRICS
+from fullgrid.analysis.pages.sweep import saved_progress, setup
+from fullgrid.analysis.pages.views import view
+from fullgrid.errors import counted
 from fullgrid.store.snapshot import Snapshot
-from fullgrid.terminal import Progress
 
-_MOST_CLASSES_WITH_OWN_METRICS = 5
+SECONDS = 6
+MOST_CLASS_ROWS = 1000
+_USUAL = ["macro_f1", "mcc", "accuracy", "weighted_f1", "macro_precision", "macro_recall"]
+_OF_PROBABILITIES = ["average_precision", "roc_auc", "cross_entropy", "brier", "ece"]
 
 
 def offline_page(snapshot: Snapshot) -> str:
-    manifest = snapshot.manifest
-    few = len(manifest.classes) <= _MOST_CLASSES_WITH_OWN_METRICS
-    metrics = list(dict.fromkeys([*(name for name in snapshot.metrics if few or name in METRICS), manifest.metric]))
-    saved: dict[str, dict[str, object]] = {part: {} for part in snapshot.sets}
-    with Progress("Dashboard", "metrics", len(metrics)) as progress:
-        for metric in metrics:
-            for part in snapshot.sets:
-                saved[part][metric] = views.view(snapshot, metric, part)
-            progress.advance(1)
-    details = {part: {cell.id: views.detail(snapshot, cell, part) for cell in manifest.cells} for part in snapshot.sets}
-    state = {"setup": views.setup(snapshot, metrics), "progress": views.progress(snapshot, whole_errors=False)}
-    return page("dashboard.html", saved=state | {"views": saved, "details": details})
+    manifest, offered, metrics = snapshot.manifest, setup(snapshot), _affordable(snapshot)
+    views = [((metric, on), view(snapshot, metric, on)) for metric in metrics for on in snapshot.sets]
+    ranked = snapshot.ranked(manifest.metric, snapshot.sets[0])
+    cells = ranked[: max(1, MOST_CLASS_ROWS // len(manifest.classes))]
+    details = [((cell.id, on), detail(snapshot, cell, on)) for cell in cells for on in snapshot.sets]
+    holds = f"This saved file holds {len(metrics)} of {counted(len(snapshot.metrics), 'metric')}"
+    holds += f", and reports on the best {counted(len(cells), 'cell')}" * (len(cells) < len(ranked))
+    offered["options"]["metric"] = metrics
+    saved = {"setup": offered, "progress": saved_progress(snapshot), "views": views, "details": details}
+    return page("dashboard.html", saved=saved | {"holds": f"{holds}. The live dashboard has all, and SQL."})
+
+
+def _affordable(snapshot: Snapshot) -> list[str]:
+    """The sweep's own metric, then the most used ones that fit. The same results always give the same choice."""
+    rarest = snapshot.manifest.classes[snapshot.truth.scheme.rarest]
+    of_rarest = [f"{measure}_{rarest}" for measure in ("f1", "precision", "recall")]
+    chosen, spent = [], 0.0
+    for name in dict.fromkeys([snapshot.manifest.metric, *_USUAL[:3], *of_rarest, *_USUAL, *_OF_PROBABILITIES]):
+        if spent + (cost := _seconds(snapshot, name)) <= SECONDS or not chosen:
+            chosen.append(name)
+            spent += cost
+    return chosen
+
+
+def _seconds(snapshot: Snapshot, metric: str) -> float:
+    """Roughly what a metric's views cost one core: so much for each run on each set, and for each post it scored."""
+    classes = len(snapshot.manifest.classes)
+    a_run, a_post = (2e-4 + 1e-5 * classes, 2e-8) if snapshot.metrics[metric].of_counts else (1e-3, 2e-6 * classes)
+    return sum(
+        a_run + a_post * len(snapshot.rows(cell, each, on))
+        for cell, on in itertools.product(snapshot.manifest.cells, snapshot.sets)
+        for each in snapshot.done(cell, on)
+    )

@@ -2,48 +2,29 @@
 
 import contextlib
 import json
-import threading
-import time
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from fullgrid.analysis.pages import views
+import numpy as np
+import pandas as pd
+
+from fullgrid.analysis.pages.cell import detail
 from fullgrid.analysis.pages.html import page
+from fullgrid.analysis.pages.moments import Moments
+from fullgrid.analysis.pages.views import view
 from fullgrid.analysis.sql import query
 from fullgrid.errors import InputError
-from fullgrid.records import digest
-from fullgrid.store import Store
 from fullgrid.store.snapshot import Snapshot
 from fullgrid.terminal import say
 
 SQL_ROWS, SQL_SECONDS, SQL_BYTES, SQL_CELL_LENGTH = 1000, 10, 100_000, 1000
-_REFRESH_SECONDS = 2
-
-
-class Watched:
-    """A results folder, read again when asked but not more often than every few seconds."""
-
-    def __init__(self, address: str) -> None:
-        self._store, self._lock, self._read_at = Store(address), threading.Lock(), -float("inf")
-        self._current: tuple[str, Snapshot] | None = None
-
-    def current(self) -> tuple[str, Snapshot]:
-        """A version that changes whenever the results do, and the results."""
-        with self._lock:
-            if self._current is None or time.monotonic() - self._read_at > _REFRESH_SECONDS:
-                manifest, runs = self._store.required_manifest(), self._store.refresh()
-                version = digest(manifest.model_dump_json(), sorted(each.stamp for each in runs.values()))
-                if self._current is None or version != self._current[0]:
-                    self._current = version, Snapshot(self._store, manifest)
-                self._read_at = time.monotonic()
-            return self._current
 
 
 class Server(ThreadingHTTPServer):
     def __init__(self, address: str, port: int) -> None:
-        self.watched = Watched(address)
+        self.moments = Moments(address)
         try:
             super().__init__(("127.0.0.1", port), Handler)
         except OSError as error:
@@ -80,31 +61,39 @@ class Handler(BaseHTTPRequestHandler):
     do_POST = do_GET
 
     def _answer(self, path: str, asked: dict[str, list[str]]) -> dict[str, Any]:
-        version, snapshot = self.server.watched.current()
-        one = {key: values[0] for key, values in asked.items()}
+        moments, one = self.server.moments, {key: values[0] for key, values in asked.items()}
+        address = moments.store.folder.address
         if path == "/state":
-            if one.get("version") == version:
-                return {"version": version}
-            setup = views.setup(snapshot, list(snapshot.metrics))
-            return {"version": version, "setup": setup, "progress": views.progress(snapshot)}
+            if not (now := moments.now()):
+                return {"waiting": f"Waiting for a sweep to start in {address}."}
+            return {} if now.version == one.get("version") else now.overview
+        if path not in ("/hold", "/view", "/cell", "/sql"):
+            raise FileNotFoundError
+        if not (moment := moments.at(one.get("version"), "hold" in one)):
+            return {"gone": True}
+        snapshot, on = moment.snapshot, one.get("on", "validation")
         if path == "/view":
             where = {key.removeprefix("f."): levels for key, levels in asked.items() if key.startswith("f.")}
-            return views.view(snapshot, one.get("metric"), one.get("on", "validation"), where)
+            return view(snapshot, one.get("metric"), on, where, address)
         if path == "/cell":
-            part = snapshot.measure(None, one.get("on", "validation"))[1]
             cells = [cell for cell in snapshot.manifest.cells if cell.id == one.get("cell")]
-            return views.detail(snapshot, cells[0], part) if cells else {"missing": "This cell is not in the sweep."}
-        if path == "/sql" and self.command == "POST":
-            return self._sql(snapshot)
-        raise FileNotFoundError
+            on = snapshot.measure(None, on)[1]
+            return detail(snapshot, cells[0], on) if cells else {"missing": "This cell is not in the sweep."}
+        return self._sql(snapshot) if path == "/sql" else {}
 
     def _sql(self, snapshot: Snapshot) -> dict[str, Any]:
         length = self.headers.get("Content-Length", "")
         if not length.isdecimal() or int(length) > SQL_BYTES:
             raise InputError(f"a query may have at most {SQL_BYTES:,} bytes")
         sql = self.rfile.read(int(length)).decode(errors="replace")
-        table = views.table_of(query(snapshot, sql, SQL_ROWS, SQL_SECONDS))
-        return table | {"rows": [[cell[:SQL_CELL_LENGTH] for cell in row] for row in table["rows"]]}
+        report = query(snapshot, sql, SQL_ROWS, SQL_SECONDS)
+        columns = [column for _, column in report.table.items()]
+        return {
+            "header": [str(column.name) for column in columns],
+            "rows": list(zip(*(map(_as_it_is, column.array) for column in columns), strict=True)),
+            "right": [pd.api.types.is_numeric_dtype(column) for column in columns],
+            "caption": report.caption,
+        }
 
     def _send(self, status: HTTPStatus, content: str | dict[str, Any]) -> None:
         body = (content if isinstance(content, str) else json.dumps(content)).encode()
@@ -124,7 +113,14 @@ class Handler(BaseHTTPRequestHandler):
         """Polling would flood the terminal."""
 
 
+def _as_it_is(value: Any) -> str:
+    text = "NULL" if pd.isna(value) is True else str(value.tolist() if isinstance(value, np.ndarray) else value)
+    return text[:SQL_CELL_LENGTH] + "…" * (len(text) > SQL_CELL_LENGTH)
+
+
 def serve(address: str, port: int) -> None:
     with Server(address, port) as server:
+        if not server.moments.now():
+            say(f"{address} has no results yet. The page will wait for a sweep to start there.")
         say(f"The dashboard is at {server.url} (Ctrl-C stops it).")
         server.serve_forever()

@@ -61,7 +61,11 @@ def word_tables(posts: Corpus) -> tuple[dict[str, pd.DataFrame], dict[str, list[
     pairs = [
         Counter(" ".join(pair) for row in rows for pair in itertools.pairwise(split[row])) for rows in members.values()
     ]
-    weights = _tfidf(split, members)
+    private = _whole_posts(split, [*words, *pairs])
+    for counts in (*words, *pairs):
+        for term in private & counts.keys():
+            del counts[term]
+    weights = _tfidf(split, members, _NOISE | private)
 
     def lists(columns: Sequence[Sequence[str]], caption: str) -> pd.DataFrame:
         return _frame(
@@ -97,8 +101,16 @@ def word_tables(posts: Corpus) -> tuple[dict[str, pd.DataFrame], dict[str, list[
     return tables, lengths, weights
 
 
-def _tfidf(split: list[list[str]], members: dict[str, np.ndarray]) -> dict[str, dict[str, float]]:
-    content = [[word for word in words if word not in _NOISE and not word.isdigit()] for words in split]
+def _whole_posts(split: list[list[str]], counts: list[Counter[str]]) -> set[str]:
+    """The words and bigrams that are only ever a whole post. To list one would be to quote it."""
+    alone = Counter(" ".join(words) for words in split if len(words) in (1, 2))
+    return {term for term, n in alone.items() if n == sum(each[term] for each in counts)}
+
+
+def _tfidf(
+    split: list[list[str]], members: dict[str, np.ndarray], left_out: frozenset[str]
+) -> dict[str, dict[str, float]]:
+    content = [[word for word in words if word not in left_out and not word.isdigit()] for words in split]
     if not any(content):
         return {name: {} for name in members}
     vectorizer = TfidfVectorizer(analyzer=list)
