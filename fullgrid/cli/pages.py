@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 import fullgrid
-from fullgrid.cli.common import Folder, Html, app, save_page
+from fullgrid.cli.common import Folder, Html, Of, app, save_page
 from fullgrid.cli.results import Metric, On, Where
 from fullgrid.terminal import say
 
@@ -37,11 +37,14 @@ def plot(
     on: On = "validation",
     where: Where = None,
     top: Annotated[int | None, typer.Option(help="The leaderboard's number of cells.  [default: 10]")] = None,
+    cell: Annotated[str | None, typer.Option(help="For thresholds: a rank, or levels.  [default: 1]")] = None,
+    of: Of = None,
+    threshold: Annotated[Literal["none", "fitted"] | None, typer.Option(help="[default: the sweep's]")] = None,
 ) -> None:
     """Draw a figure that fits a paper's column."""
     from fullgrid.analysis.figures import save
 
-    options = {"metric": metric, "on": on, "where": where, "top": top}
+    options = {"metric": metric, "on": on, "where": where, "top": top, "cell": cell, "of": of, "threshold": threshold}
     given = {name: value for name, value in options.items() if value is not None}
     save(lambda: fullgrid.load(folder).plot(kind, **given), to)
     say(f"Wrote {to}.")

@@ -70,7 +70,8 @@ def _headline(found: Evidence, best: Cell) -> str:
     on_test = found.shown(snapshot.mean(best, found.name, TEST))
     return (
         f"{best.level('model')}{' with ' * bool(others)}{others} leads: {found.shown(found.mean(best))} {found.name} "
-        f"on {found.on}{f' and {on_test} on test' * (found.on != TEST and on_test != 'nan')}."
+        f"on {found.on}{f' and {on_test} on test' * (found.on != TEST and on_test != 'nan')}"
+        f"{', with the threshold fitted' * (snapshot.threshold == 'fitted')}."
     )
 
 
@@ -83,9 +84,11 @@ def _next(found: Evidence, asked: list[Cell], points: list[Point], folder: str) 
         return "Some of these cells lack runs, so the ranking can still change.", ""
     if best.verdict == "too few seeds":
         return "Next: raise `seeds` in the sweep file and run it again. Finished runs are kept.", ""
+    if snapshot.threshold != snapshot.manifest.threshold:
+        return f"To export at this threshold, set `threshold: {snapshot.threshold}` in the sweep file and run it.", ""
     close = [(rank, point) for rank, point in enumerate(points, 1) if point.verdict == "not ruled out"]
     rank, fastest = min(close, key=lambda pair: pair[1].seconds, default=(1, best))
     speed = best.seconds / fastest.seconds
     cheaper = f"Rank {rank} cannot be ruled out and trains {speed:,.0f}× as fast. " * (speed >= MUCH_FASTER)
-    other = ["--cell", best.name] * (best.id != snapshot.cell(1).id)
+    other = ["--cell", best.name] * (best.id != snapshot.at_threshold(None).cell(1).id)
     return f"{cheaper}Next, export the leader:", shlex.join(["fullgrid", "export", folder, *other, "--to", "model"])

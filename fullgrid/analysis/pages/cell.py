@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from fullgrid.analysis.pages.html import table_of
-from fullgrid.analysis.pages.series import rounded
+from fullgrid.analysis.pages.series import probability_name, rounded
 from fullgrid.analysis.reports.evaluation import class_scores, confusion_counts
+from fullgrid.analysis.reports.thresholds import calibration, thresholds
 from fullgrid.errors import counted
 from fullgrid.records import Cell
 from fullgrid.report import Marks, Report
@@ -24,8 +25,7 @@ def detail(snapshot: Snapshot, cell: Cell, on: str) -> dict[str, Any]:
     if not runs:
         return {"missing": "This cell has no finished run yet."}
     answers, n_folds = snapshot.answers(cell, runs, on, whole=False), len(set(snapshot.folds(runs, on)))
-    weights = n_folds * snapshot.post_weights(cell, runs, on)
-    counts = confusion_counts(answers.labels, answers.predicted, len(classes), weights)
+    counts = confusion_counts(answers.labels, answers.predicted, len(classes), snapshot.post_counts(cell, runs, on))
     scores = {m: [snapshot.mean(cell, f"{m}_{name}", on) for name in classes] for m in PER_CLASS}
     settings = [f"{key}={value}" for key, value in cell.recipe.model.options.items() if value is not None]
     folds = f" ({n_folds} folds, each post counted once)" if n_folds > 1 else ""
@@ -40,6 +40,16 @@ def detail(snapshot: Snapshot, cell: Cell, on: str) -> dict[str, Any]:
         "report": table_of(class_scores(scores, counts.sum(axis=1).round().astype(int), names)),
         "confusion": _matrix(counts, heads) if few else _mistakes(counts, classes),
         "curves": [_thinned(each.run.curve) for each in runs if each.run.curve],
+    }
+
+
+def decisions(snapshot: Snapshot, cell: Cell, on: str) -> dict[str, Any]:
+    """Along the threshold of the rarest class, and its calibration. Unlike `detail`, this reads the runs' files."""
+    along, bins = thresholds(snapshot, cell, on).table, calibration(snapshot, cell, on).table
+    return {
+        "probability": probability_name(snapshot),
+        "along": [(name, rounded(along[["threshold", name]])) for name in ("precision", "recall", "flagged")],
+        "bins": rounded(bins[["probability", "observed", "ci_low", "ci_high"]]),
     }
 
 

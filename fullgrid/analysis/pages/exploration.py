@@ -9,14 +9,14 @@ import pandas as pd
 
 from fullgrid.analysis.pages.html import page, table_of
 from fullgrid.errors import counted
-from fullgrid.report import Report
+from fullgrid.report import Marks, Report
 
 MOST_ANNOTATORS = 200
 _WORDS_IN_A_CLOUD, _BINS = 60, 30
 _LISTS = {"words": "words", "bigrams": "bigrams", "unique_words": "unique words", "unique_bigrams": "unique bigrams"}
 
 
-class Mark(NamedTuple):
+class Box(NamedTuple):
     """A rectangle that stands on the floor of a table's cell, in shares of the cell's size."""
 
     x: float
@@ -56,8 +56,8 @@ class Exploration:
         longest = max(1, int(np.percentile(np.concatenate(list(self.lengths.values())), 99)))
         edges = np.arange(0, longest + (step := -(-longest // _BINS)) + 1, step)
         histograms = [np.histogram(np.minimum(own, longest), edges)[0] for own in self.lengths.values()]
-        marks = [[Mark(n / len(h), 0.85 / len(h), x / h.max()) for n, x in enumerate(h) if x] for h in histograms]
-        return _drawing(_shown(self.tables["lengths"]), f"0 to {longest:,} words or more", marks)
+        boxes = [[Box(n / len(h), 0.85 / len(h), x / h.max()) for n, x in enumerate(h) if x] for h in histograms]
+        return _drawing(_shown(self.tables["lengths"]), f"0 to {longest:,}+", boxes)
 
     def _lists(self, name: str) -> dict[str, Any]:
         return _shown(pd.DataFrame({title: self.tables[key][name] for key, title in _LISTS.items()}).dropna(how="all"))
@@ -67,14 +67,14 @@ def _shown(frame: pd.DataFrame) -> dict[str, Any]:
     return table_of(Report.of(frame))
 
 
-def _drawing(table: dict[str, Any], title: str, marks: Iterable[list[Mark]]) -> dict[str, Any]:
+def _drawing(table: dict[str, Any], title: str, boxes: Iterable[list[Box]]) -> dict[str, Any]:
     """The table with one more column, which is drawn."""
-    rows = [[*row, own] for row, own in zip(table["rows"], marks, strict=True)]
+    rows = [[*row, own] for row, own in zip(table["rows"], boxes, strict=True)]
     return table | {"header": [*table["header"], title], "rows": rows}
 
 
-def _bars(sizes: pd.Series) -> list[list[Mark]]:
-    return [[Mark(0, size / sizes.max(), 0.8)] for size in sizes]
+def _bars(sizes: pd.Series) -> list[list[Box]]:
+    return [[Box(0, size / sizes.max(), 0.8)] for size in sizes]
 
 
 def _variants(variants: pd.DataFrame, classes: list[str]) -> dict[str, Any]:
@@ -88,20 +88,22 @@ def _variants(variants: pd.DataFrame, classes: list[str]) -> dict[str, Any]:
         "right": [False] + [True] * len(variants),
         "caption": variants.attrs["caption"],
     }
-    return _drawing(table, variants["dataset"][0], [[], *_bars(variants.iloc[0, 2::2])])
+    return _drawing(table, "", [[], *_bars(variants.iloc[0, 2::2])])
 
 
 def _agreement(agreement: pd.DataFrame) -> dict[str, Any]:
     names = ["Krippendorff's α", "Fleiss's κ", "PABAK", "pairs of votes that agree"]
-    values = agreement.loc[0, ["krippendorff_alpha", "fleiss_kappa", "pabak", "observed"]].astype(float).round(3)
-    return table_of(Report(pd.DataFrame({"measure": names, "value": values.tolist()}), agreement.attrs["caption"]))
+    values = agreement.loc[0, ["krippendorff_alpha", "fleiss_kappa", "pabak", "observed"]].tolist()
+    table = pd.DataFrame({"measure": names, "value": values})
+    return table_of(Report(table, agreement.attrs["caption"], Marks(decimals=("value",))))
 
 
 def _annotators(annotators: pd.DataFrame, classes: list[str], rarest: int) -> dict[str, Any]:
     """With two classes, the lean is toward the rarer one; with more, toward the class that each most favours."""
-    caption, half = annotators.attrs["caption"], MOST_ANNOTATORS // 2
+    caption = f"{counted(len(annotators), 'annotator')}, from the least agreeing. {annotators.attrs['caption']}"
+    annotators, half = annotators.sort_values("agreement", kind="stable"), MOST_ANNOTATORS // 2
     if len(annotators) > MOST_ANNOTATORS:
-        caption += f" Of {len(annotators):,} annotators, these are the first {half} and the last {half} by agreement."
+        caption += f" Only the first {half} and the last {half} are here; `explore` without --html lists all."
         annotators = pd.concat([annotators[:half], annotators[-half:]])
     ends = ("", "_low", "_high")
     leans = np.stack([annotators[[f"lean_{name}{end}" for end in ends]] for name in classes], axis=1)
@@ -118,13 +120,13 @@ def _annotators(annotators: pd.DataFrame, classes: list[str], rarest: int) -> di
     return {"header": header, "rows": rows, "right": [False, True, True, False, False, True], "caption": caption}
 
 
-def _interval(values: np.ndarray, least: float, most: float, sign: str) -> tuple[str, list[Mark]]:
+def _interval(values: np.ndarray, least: float, most: float, sign: str) -> tuple[str, list[Box]]:
     """An estimate with its ends, as text and drawn beside a line at zero."""
     if np.isnan(values).any():
         return "" if np.isnan(values[0]) else f"{100 * values[0]:{sign}.1f}", []
     middle, low, high, zero = np.clip((np.append(values, 0) - least) / (most - least), 0, 1)
-    marks = [Mark(zero, 0.004, kind="zero"), Mark(low, high - low, kind="band"), Mark(middle - 0.005, 0.01)]
-    return "{} [{}, {}]".format(*(f"{100 * value:{sign}.1f}" for value in values)), marks
+    boxes = [Box(zero, 0.004, kind="zero"), Box(low, high - low, kind="band"), Box(middle - 0.005, 0.01)]
+    return "{} [{}, {}]".format(*(f"{100 * value:{sign}.1f}" for value in values)), boxes
 
 
 def _cloud(weights: dict[str, float]) -> list[tuple[str, float]]:

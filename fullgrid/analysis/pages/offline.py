@@ -1,49 +1,75 @@
 """The dashboard as one file, with as many views worked out beforehand as a few seconds allow."""
 
 import itertools
+from typing import Any
 
-from fullgrid.analysis.pages.cell import detail
+from fullgrid.analysis.pages.cell import decisions, detail
 from fullgrid.analysis.pages.html import page
 from fullgrid.analysis.pages.sweep import saved_progress, setup
 from fullgrid.analysis.pages.views import view
 from fullgrid.errors import counted
 from fullgrid.store.snapshot import Snapshot
 
-SECONDS = 6
-MOST_CLASS_ROWS = 1000
+SECONDS = 5
+MOST_CLASS_ROWS, CHARTED = 500, 6
 _USUAL = ["macro_f1", "mcc", "accuracy", "weighted_f1", "macro_precision", "macro_recall"]
 _OF_PROBABILITIES = ["average_precision", "roc_auc", "cross_entropy", "brier", "ece"]
 
 
 def offline_page(snapshot: Snapshot) -> str:
-    manifest, offered, metrics = snapshot.manifest, setup(snapshot), _affordable(snapshot)
-    views = [((metric, on), view(snapshot, metric, on)) for metric in metrics for on in snapshot.sets]
-    ranked = snapshot.ranked(manifest.metric, snapshot.sets[0])
-    cells = ranked[: max(1, MOST_CLASS_ROWS // len(manifest.classes))]
-    details = [((cell.id, on), detail(snapshot, cell, on)) for cell in cells for on in snapshot.sets]
-    holds = f"This saved file holds {len(metrics)} of {counted(len(snapshot.metrics), 'metric')}"
-    holds += f", and reports on the best {counted(len(cells), 'cell')}" * (len(cells) < len(ranked))
-    offered["options"]["metric"] = metrics
-    saved = {"setup": offered, "progress": saved_progress(snapshot), "views": views, "details": details}
-    return page("dashboard.html", saved=saved | {"holds": f"{holds}. The live dashboard has all, and SQL."})
+    manifest, measures = snapshot.manifest, _affordable(snapshot)
+    reported, views, details = max(CHARTED, MOST_CLASS_ROWS // len(manifest.classes)), [], {}
+    for (metric, threshold), on in itertools.product(measures, snapshot.sets):
+        seen = snapshot.at_threshold(threshold, metric)
+        fitted, own = str(seen.goal), (metric, threshold) == measures[0]  # Views with one goal share their reports.
+        views.append(((metric, on, threshold), view(seen, metric, on) | {"fitted": fitted}))
+        for place, cell in enumerate(seen.ranked(metric, on)[: reported if own else 1]):
+            if (key := (fitted, on, cell.id)) not in details:
+                details[key] = detail(seen, cell, on)
+            if place < CHARTED and "decisions" not in details[key]:
+                details[key]["decisions"] = decisions(seen, cell, on)
+    offered = setup(snapshot)
+    offered["options"]["metric"], offered["options"]["threshold"] = (
+        list(dict.fromkeys(names)) for names in zip(*measures, strict=True)
+    )
+    saved = {"setup": offered, "progress": saved_progress(snapshot), "views": views, "details": list(details.items())}
+    return page("dashboard.html", saved=saved | {"holds": _holds(snapshot, offered["options"], reported)})
 
 
-def _affordable(snapshot: Snapshot) -> list[str]:
-    """The sweep's own metric, then the most used ones that fit. The same results always give the same choice."""
+def _holds(snapshot: Snapshot, options: dict[str, Any], reported: int) -> str:
+    manifest = snapshot.manifest
+    both = f" ({manifest.metric} at both thresholds)" * (len(options["threshold"]) > 1)
+    cells = f"the best {reported:,} cells" if reported < len(manifest.cells) else "all cells"
+    return (
+        f"This saved file holds {len(options['metric'])} of {counted(len(snapshot.metrics), 'metric')}{both}, reports "
+        f"on {cells}, and threshold charts for the best {CHARTED}; other views have their leader's. The live "
+        "dashboard has everything, and SQL."
+    )
+
+
+def _affordable(snapshot: Snapshot) -> list[tuple[str, str]]:
+    """Metrics with thresholds: the sweep's own, then the most used that fit. The same results give the same choice."""
+    metric, threshold = snapshot.manifest.metric, snapshot.threshold
     rarest = snapshot.manifest.classes[snapshot.truth.scheme.rarest]
-    of_rarest = [f"{measure}_{rarest}" for measure in ("f1", "precision", "recall")]
-    chosen, spent = [], 0.0
-    for name in dict.fromkeys([snapshot.manifest.metric, *_USUAL[:3], *of_rarest, *_USUAL, *_OF_PROBABILITIES]):
-        if spent + (cost := _seconds(snapshot, name)) <= SECONDS or not chosen:
-            chosen.append(name)
+    names = [*_USUAL[:3], *(f"{m}_{rarest}" for m in ("f1", "precision", "recall")), *_USUAL, *_OF_PROBABILITIES]
+    wanted = [(metric, threshold), (metric, "none"), (metric, "fitted"), *((name, threshold) for name in names)]
+    chosen: list[tuple[str, str]] = []
+    spent = 0.0
+    for measure in dict.fromkeys(wanted):
+        if spent + (cost := _seconds(snapshot, *measure)) <= SECONDS or not chosen:
+            chosen.append(measure)
             spent += cost
     return chosen
 
 
-def _seconds(snapshot: Snapshot, metric: str) -> float:
-    """Roughly what a metric's views cost one core: so much for each run on each set, and for each post it scored."""
-    classes = len(snapshot.manifest.classes)
-    a_run, a_post = (2e-4 + 1e-5 * classes, 2e-8) if snapshot.metrics[metric].of_counts else (1e-3, 2e-6 * classes)
+def _seconds(snapshot: Snapshot, metric: str, threshold: str) -> float:
+    """Roughly what these views cost one core: so much for each run on each set, and for each post that it scored."""
+    classes, reads = len(snapshot.manifest.classes), snapshot.metrics[metric].reads
+    a_run, a_post = 2e-4, 2e-8
+    if threshold == "fitted" or reads != "decisions":
+        a_run, a_post = 4e-4, (2e-6 if reads == "order" else 3e-8) * classes
+    if threshold == "fitted":
+        a_post *= classes / 2
     return sum(
         a_run + a_post * len(snapshot.rows(cell, each, on))
         for cell, on in itertools.product(snapshot.manifest.cells, snapshot.sets)

@@ -10,8 +10,8 @@ from urllib.parse import parse_qs, urlsplit
 import numpy as np
 import pandas as pd
 
-from fullgrid.analysis.pages.cell import detail
-from fullgrid.analysis.pages.html import page
+from fullgrid.analysis.pages.cell import decisions, detail
+from fullgrid.analysis.pages.html import or_why_not, page
 from fullgrid.analysis.pages.moments import Moments
 from fullgrid.analysis.pages.views import view
 from fullgrid.analysis.sql import query
@@ -71,15 +71,16 @@ class Handler(BaseHTTPRequestHandler):
             raise FileNotFoundError
         if not (moment := moments.at(one.get("version"), "hold" in one)):
             return {"gone": True}
-        snapshot, on = moment.snapshot, one.get("on", "validation")
+        if path in ("/hold", "/sql"):
+            return self._sql(moment.snapshot) if path == "/sql" else {}
+        metric, on = moment.snapshot.measure(one.get("metric"), one.get("on", "validation"))
+        snapshot = moment.snapshot.at_threshold(one.get("threshold"), metric)
         if path == "/view":
             where = {key.removeprefix("f."): levels for key, levels in asked.items() if key.startswith("f.")}
-            return view(snapshot, one.get("metric"), on, where, address)
-        if path == "/cell":
-            cells = [cell for cell in snapshot.manifest.cells if cell.id == one.get("cell")]
-            on = snapshot.measure(None, on)[1]
-            return detail(snapshot, cells[0], on) if cells else {"missing": "This cell is not in the sweep."}
-        return self._sql(snapshot) if path == "/sql" else {}
+            return view(snapshot, metric, on, where, address)
+        if not (cell := next((cell for cell in snapshot.manifest.cells if cell.id == one.get("cell")), None)):
+            return {"missing": "This cell is not in the sweep."}
+        return detail(snapshot, cell, on) | {"decisions": or_why_not(lambda: decisions(snapshot, cell, on))}
 
     def _sql(self, snapshot: Snapshot) -> dict[str, Any]:
         length = self.headers.get("Content-Length", "")

@@ -1,12 +1,13 @@
 """What the dashboard shows whatever is chosen: the sweep's progress, and what the controls offer."""
 
 import time
-from typing import Any
+from typing import Any, get_args
 
 import pandas as pd
 
 from fullgrid.analysis.pages.html import table_of
 from fullgrid.analysis.reports.status import State, state_of, status
+from fullgrid.records import Threshold
 from fullgrid.report import Report
 from fullgrid.store.snapshot import Snapshot
 
@@ -19,8 +20,8 @@ def setup(snapshot: Snapshot) -> dict[str, Any]:
         f: list(dict.fromkeys(each[f] for cell in manifest.cells for each in cell.levels)) for f in manifest.factors
     }
     return {
-        "defaults": {"metric": manifest.metric, "on": snapshot.sets[0]},
-        "options": {"metric": list(snapshot.metrics), "on": snapshot.sets},
+        "defaults": {"metric": manifest.metric, "on": snapshot.sets[0], "threshold": manifest.threshold},
+        "options": {"metric": list(snapshot.metrics), "on": snapshot.sets, "threshold": get_args(Threshold)},
         "factors": [[factor, levels] for factor, levels in factors.items() if len(levels) > 1],
         "credit": manifest.credited("").strip(),
     }

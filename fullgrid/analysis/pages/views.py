@@ -45,7 +45,7 @@ def view(snapshot: Snapshot, metric: str | None, on: str, where: Where = None, f
 
 def _csv_lines(found: Evidence, ranking: pd.DataFrame) -> list[str]:
     """The header and a line a cell, for the page to sort and filter."""
-    measure = {"metric": found.name, "set": found.on}
+    measure = {"metric": found.name, "set": found.on, "threshold": found.snapshot.threshold}
     names = free_names(measure, ranking.columns)
     text, lines = to_csv(ranking.assign(**{names[key]: value for key, value in measure.items()})), [""]
     for line in text.split("\n")[:-1]:

@@ -35,15 +35,14 @@ function chart(x, y, series, { guides = [], height = 150 } = {}) {
   const frame = [
     ...x.ticks.flatMap((tick) => [rule("grid", [x.place(tick), 0], [x.place(tick), 100]), label(tick, [x.place(tick), 100], 0, 15, "middle")]),
     ...y.ticks.map((tick) => [tick, 100 - y.place(tick)]).flatMap(([tick, v]) => [rule("grid", [0, v], [100, v]), label(tick, [0, v], -6, 4, "end")]),
-    label(x.title, [50, 100], 0, 31, "middle"),
     ...guides.flatMap(({ from, to, name = "" }) => [rule("guide", at(from), at(to)), label(name, at(from), 4, -4, "start")]),
   ];
-  const stretched = (line) => shape("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, shape("polyline", { points: line.map(at).join(" ") }));
+  const stretched = (line) => shape("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, shape("polyline", { points: line.filter(([, v]) => v !== null).map(at).join(" ") }));
   const dot = (point) => shape("circle", { cx: percent(at(point)[0]), cy: percent(at(point)[1]), r: 4, ...point[3] }, shape("title", {}, point[2] ?? ""));
   const drawn = series.map(({ line = [], dots = [] }, n) => shape("g", { style: colour(n % 8) }, stretched(line), ...dots.map(dot)));
   const keys = series.flatMap(({ name }, n) => (name ? [make("span", {}, make("i", { style: colour(n) }), make("bdi", {}, name))] : []));
   const picture = shape("svg", { height, role: "img", "aria-label": `${y.title} against ${x.title}` }, ...frame, ...drawn.reverse());
-  return [make("div", { class: "legend" }, make("b", {}, y.title), ...keys), make("div", { class: "plot" }, picture)];
+  return [make("div", { class: "legend" }, make("b", {}, y.title), ...keys), make("div", { class: "plot" }, picture, make("p", { class: "caption" }, x.title))];
 }
 
 // Charts of one line each, for a table's rows, on the scale that `ends` shows.

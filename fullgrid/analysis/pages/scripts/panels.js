@@ -24,11 +24,26 @@ function showCell(cell, rank, detail) {
   fill("cell-name", `Rank ${rank}: ${spaced(cell.name)}`);
   fill("cell-about", detail.about ?? detail.missing);
   for (const id of ["report", "confusion"]) detail[id] ? showTable(id, detail[id]) : fill(id);
+  const { probability, along, bins } = detail.decisions ?? {};
+  fill("thresholds", ...(along ? thresholdChart(along, probability) : []));
+  fill("calibration", ...(bins ? calibrationChart(bins, probability) : []));
   fill("curves", ...(detail.curves?.length ? lossChart(detail.curves) : []));
 }
 
+const shareAxis = (title) => linearAxis([0, 1], title);
+
+function thresholdChart(along, probability) {
+  return chart(shareAxis(`threshold on the ${probability}`), shareAxis("thresholds"), along.map(([name, line]) => ({ name, line })));
+}
+
+function calibrationChart(bins, probability) {
+  const dots = bins.map(([said, seen, low, high]) => [said, seen, `${seen.toFixed(2)} [${low.toFixed(2)}, ${high.toFixed(2)}] at ${said.toFixed(2)}`]);
+  const guides = [{ from: [0, 0], to: [1, 1] }];
+  return chart(shareAxis(`mean ${probability}`), shareAxis("calibration: share with that label"), [{ line: dots, dots }], { guides });
+}
+
 function lossChart(curves) {
-  const lines = curves.map((losses) => ({ line: losses.map((loss, n) => [(100 * (n + 1)) / losses.length, loss]).filter(([, loss]) => loss !== null) }));
+  const lines = curves.map((losses) => ({ line: losses.map((loss, n) => [(100 * (n + 1)) / losses.length, loss]) }));
   return chart(linearAxis([0, 100], "share of training (%)"), linearAxis([0, ...curves.flat()], "training loss of each run"), lines);
 }
 

@@ -6,12 +6,12 @@ const held = (kind, ...key) => saved[kind].find(([own]) => own.every((part, n) =
 const source = {
   moment: saved,
   aboutFilters: "In this saved file, filters only hide cells: the answer, ranks, tests and effects are those of the whole grid.",
-  view({ metric, on }) {
-    const view = held("views", metric, on);
-    if (!view) throw new Error(`This saved file has no view of ${metric} on ${on}. The live dashboard has.`);
+  view({ metric, on, threshold }) {
+    const view = held("views", metric, on, threshold);
+    if (!view) throw new Error(`This saved file has no view of ${metric} with the threshold ${threshold}. The live dashboard has.`);
     return view;
   },
-  detail: ({ on }, cell) => held("details", cell, on) ?? { missing: "This saved file has no report on this cell. The live dashboard has." },
+  detail: (measure, cell) => held("details", source.view(measure).fitted, measure.on, cell) ?? { missing: "This saved file has no report on this cell. The live dashboard has." },
 };
 
 show();
