@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
@@ -39,9 +40,9 @@ def _leaderboard(
     for row, point in zip(rows, ranked, strict=True):
         style = _VERDICTS.get(point.verdict, -1)
         axes.plot(point.scores, [row] * len(point.scores), "|", color="#777777", markersize=5, markeredgewidth=0.6)
-        if point.low is not None:
-            axes.hlines(row, point.low, point.high, color=COLOURS[style])
-        (named[point.verdict],) = axes.plot(point.mean, row, MARKERS[style], color=COLOURS[style])
+        low, mean, high = np.array([point.low, point.mean, point.high], float)
+        axes.hlines(row, low, high, color=COLOURS[style])
+        (named[point.verdict],) = axes.plot(mean, row, MARKERS[style], color=COLOURS[style])
     axes.set_ylabel(wrapped(", ".join(varying), int(15 * drawing.get_figheight())))
     drawing.supxlabel(wrapped(f"{found.label} on {on}", 54) + "\nruns, mean and 95% interval", fontsize="medium")
     legend(drawing, named)
@@ -73,8 +74,8 @@ def _cost(snapshot: Snapshot, metric: str | None = None, on: str = VALIDATION, w
         (named[group],) = axes.plot(seconds, means, MARKERS[n], color=COLOURS[n], alpha=0.8, zorder=10 - n)
     if (baseline := as_read(found, found.baseline)) is not None:
         axes.axhline(baseline, color="#777777", linestyle=":")
-        place = {"xycoords": axes.get_yaxis_transform(), "xytext": (3, 2), "textcoords": "offset points"}
-        axes.annotate("majority-class baseline", (0, baseline), color="#555555", **place)
+        place = axes.get_yaxis_transform()
+        axes.text(0.02, baseline, "majority-class baseline", transform=place, va="bottom", color="#555555")
     axes.set(xscale="log", xlabel="seconds a run", ylabel=wrapped(f"{found.label} on {on}", 36))
     fastest, slowest = axes.get_xlim()
     axes.set_xlim(fastest / 1.5, slowest * 1.5)

@@ -1,5 +1,6 @@
 """The look that all figures share."""
 
+import io
 import textwrap
 from typing import Any
 
@@ -38,6 +39,11 @@ class PaperFigure(Figure):
     def savefig(self, *arguments: Any, **options: Any) -> None:
         with matplotlib.rc_context(STYLE):
             super().savefig(*arguments, **options)
+
+    def _repr_png_(self) -> bytes:
+        """A notebook shows figures by itself only once pyplot is in use."""
+        self.savefig(picture := io.BytesIO(), format="png", dpi=150)
+        return picture.getvalue()
 
 
 def column(inches: float) -> tuple[Figure, Axes]:
