@@ -49,7 +49,7 @@ def dashboard(out: Path) -> None:
         flags = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
         page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page()
         for name, action in {
-            "opens": lambda: (page.goto(server.url), page.wait_for_selector("#cost .point")),
+            "opens": lambda: (page.goto(server.url), page.wait_for_selector("#cost circle")),
             "a filter answers": lambda: page.get_by_role("button", name="weights", exact=True).click(),
             "another count metric": lambda: page.select_option("#metric", "mcc"),
             "roc_auc, for the filtered quarter": lambda: page.select_option("#metric", "roc_auc"),

@@ -16,8 +16,11 @@ SIZES = {
 
 
 def sweep(out: Path, models: int, posts: int) -> None:
-    grid = GRID | {"model": [f"m{n}" for n in range(models)]}
-    simulate(out, grid, lambda levels, _: 1 + int(levels["model"][1:]) / models, seeds=10, posts=posts, folds=10)
+    def skill(levels: dict[str, str], seed: int) -> float:
+        """Balancing matters, so every view also asks whether it would at fitted thresholds."""
+        return 1 + int(levels["model"]) / models + (levels["balancing"] == "weights")
+
+    simulate(out, GRID | {"model": list(map(str, range(models)))}, skill, seeds=10, posts=posts, folds=10)
 
 
 def cpu_seconds() -> float:

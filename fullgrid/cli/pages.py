@@ -8,7 +8,7 @@ import typer
 
 import fullgrid
 from fullgrid.cli.common import Folder, Html, Of, app, save_page
-from fullgrid.cli.results import Metric, On, Where
+from fullgrid.cli.results import Metric, On, Threshold, Where
 from fullgrid.terminal import say
 
 
@@ -39,7 +39,7 @@ def plot(
     top: Annotated[int | None, typer.Option(help="The leaderboard's number of cells.  [default: 10]")] = None,
     cell: Annotated[str | None, typer.Option(help="For thresholds: a rank, or levels.  [default: 1]")] = None,
     of: Of = None,
-    threshold: Annotated[Literal["none", "fitted"] | None, typer.Option(help="[default: the sweep's]")] = None,
+    threshold: Threshold = None,
 ) -> None:
     """Draw a figure that fits a paper's column."""
     from fullgrid.analysis.figures import save

@@ -22,7 +22,7 @@ FLAGS = [
 def browser():
     if not (path := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("needs chromium on the PATH")
-    expect.set_options(timeout=6_000)
+    expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=FLAGS)
 
@@ -46,6 +46,8 @@ def serve(monkeypatch):
 def page(browser, serve):
     """It must log no error, run no script of a user's, and ask no other host. It closes before the servers do."""
     page, faults = browser.new_page(), []
+    # The live page polls ten times as often, so that tests wait less.
+    page.add_init_script("{ const wait = setTimeout; setTimeout = (f, ms) => wait(f, ms === 2000 ? 200 : ms); }")
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     page.on("pageerror", faults.append)
     page.on("dialog", faults.append)

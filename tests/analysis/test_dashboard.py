@@ -11,7 +11,7 @@ import fullgrid
 from fullgrid.analysis.pages import server as live
 from fullgrid.analysis.reports.ranking import ranking
 from tests.simulated import simulate
-from tests.support import cli, write_sweep
+from tests.support import cli, keyword_posts, run, write_sweep
 
 MODELS = ["<script>alert(1)</script>", "=1+1", "50%_&", "<b>bold</b>"]
 GRID = {"model": MODELS, "balancing": ["none", "weights"]}
@@ -83,6 +83,9 @@ def test_the_live_page(page, server, tmp_path):
     page.fill("#sql", f"SELECT text FROM read_parquet('{tmp_path}/corpora/*')")
     page.click("#run-sql")
     expect(page.locator("#sql-error")).to_contain_text("disabled")
+    page.fill("#sql", "SELECT text FROM posts")
+    page.click("#run-sql")
+    expect(page.locator("#sql-error")).to_contain_text("posts does not exist")
     expect(page.locator("#summary")).to_contain_text("24 of 32 runs")
     simulate(tmp_path, GRID, skill, seeds=4, posts=80, classes=MODELS[:2])
     expect(page.locator("#summary")).to_contain_text("32 of 32 runs")
@@ -177,6 +180,16 @@ def test_thresholds_and_calibration(page, serve, open_saved, tmp_path, saved):
     expect(page.locator("#answer")).to_contain_text(f"{100 * fitted:.1f} macro_f1")
     expect(page.locator("#thresholds")).to_contain_text("calibrated probability of yes")
     assert page.inner_text("#confusion") != confusion
+    expect(page.locator("#next code")).to_contain_text("--threshold fitted")
+
+
+def test_it_says_unasked_when_balancing_only_moves_the_threshold(page, open_saved, tmp_path):
+    posts = keyword_posts(600, noise=0.02)
+    posts = posts[(posts["label"] == "fine") | (posts.index % 4 == 0)]
+    sweep = fullgrid.Sweep(data=posts, grid={"model": "linear", "balancing": ["none", "weights"]}, seeds=10)
+    open_saved(run(sweep, tmp_path / "out"))
+    expect(page.locator("header #balancing")).to_contain_text("Balancing mostly moves the threshold")
+    assert "--threshold" not in page.inner_text("#balancing")
 
 
 def test_a_finished_race_under_a_filter(page, serve, tmp_path):

@@ -52,7 +52,12 @@ def test_the_dashboard(page, serve, tmp_path, n_classes):
         return (labels + np.arange(len(labels)) % 2) % n_classes
 
     labels = np.repeat(np.arange(n_classes), 2400 if n_classes == 3 else 4)
-    keys = {"seeds": 2, "classes": long_names(n_classes), "labels": labels, "tests": {"hatecheck": labels[::2].tolist()}}
+    keys = {
+        "seeds": 2,
+        "classes": long_names(n_classes),
+        "labels": labels,
+        "tests": {"hatecheck": labels[::2].tolist()},
+    }
     simulate(tmp_path, GRID, lambda *_: next_class_for_every_other_post, **keys)
     page.goto(serve(tmp_path).url)
     expect(page.locator("#report tbody tr")).to_have_count(n_classes)

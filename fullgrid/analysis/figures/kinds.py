@@ -8,11 +8,11 @@ from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
 from fullgrid.analysis.evidence import Evidence, evidence
 from fullgrid.analysis.figures.layout import COLOURS, MARKERS, column, labelled_rows, legend, wrapped
-from fullgrid.analysis.pages.series import Point, as_read, level_means, points, probability_name
 from fullgrid.analysis.reports.comparison import CellName
 from fullgrid.analysis.reports.effects import effects
 from fullgrid.analysis.reports.ranking import ranking
 from fullgrid.analysis.reports.thresholds import thresholds
+from fullgrid.analysis.series import Point, as_read, level_means, points, probability_name
 from fullgrid.errors import InputError
 from fullgrid.scoring.split import VALIDATION
 from fullgrid.store.snapshot import Snapshot, Where

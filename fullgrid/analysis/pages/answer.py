@@ -5,8 +5,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from fullgrid.analysis.evidence import Evidence
-from fullgrid.analysis.pages.series import Point
 from fullgrid.analysis.reports.status import failures
+from fullgrid.analysis.series import Point
 from fullgrid.errors import counted
 from fullgrid.records import Cell
 from fullgrid.scoring.split import TEST, VALIDATION
@@ -84,11 +84,10 @@ def _next(found: Evidence, asked: list[Cell], points: list[Point], folder: str) 
         return "Some of these cells lack runs, so the ranking can still change.", ""
     if best.verdict == "too few seeds":
         return "Next: raise `seeds` in the sweep file and run it again. Finished runs are kept.", ""
-    if snapshot.threshold != snapshot.manifest.threshold:
-        return f"To export at this threshold, set `threshold: {snapshot.threshold}` in the sweep file and run it.", ""
     close = [(rank, point) for rank, point in enumerate(points, 1) if point.verdict == "not ruled out"]
     rank, fastest = min(close, key=lambda pair: pair[1].seconds, default=(1, best))
     speed = best.seconds / fastest.seconds
     cheaper = f"Rank {rank} cannot be ruled out and trains {speed:,.0f}× as fast. " * (speed >= MUCH_FASTER)
-    other = ["--cell", best.name] * (best.id != snapshot.at_threshold(None).cell(1).id)
+    other = ["--cell", best.name] * (best.id != snapshot.at_threshold(snapshot.threshold).cell(1).id)
+    other += ["--threshold", snapshot.threshold] * (snapshot.threshold != snapshot.manifest.threshold)
     return f"{cheaper}Next, export the leader:", shlex.join(["fullgrid", "export", folder, *other, "--to", "model"])

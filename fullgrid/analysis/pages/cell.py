@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from fullgrid.analysis.pages.html import table_of
-from fullgrid.analysis.pages.series import probability_name, rounded
 from fullgrid.analysis.reports.evaluation import class_scores, confusion_counts
 from fullgrid.analysis.reports.thresholds import calibration, thresholds
+from fullgrid.analysis.series import probability_name, rounded
 from fullgrid.errors import counted
 from fullgrid.records import Cell
 from fullgrid.report import Marks, Report

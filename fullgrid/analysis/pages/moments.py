@@ -6,7 +6,7 @@ from collections import deque
 from functools import cached_property
 from typing import Any
 
-from fullgrid.analysis.pages.sweep import live_progress, setup
+from fullgrid.analysis.pages.overview import live_progress, setup
 from fullgrid.analysis.reports.status import state_of
 from fullgrid.records import digest
 from fullgrid.store import Store

@@ -5,7 +5,7 @@ from typing import Any
 
 from fullgrid.analysis.pages.cell import decisions, detail
 from fullgrid.analysis.pages.html import page
-from fullgrid.analysis.pages.sweep import saved_progress, setup
+from fullgrid.analysis.pages.overview import saved_progress, setup
 from fullgrid.analysis.pages.views import view
 from fullgrid.errors import counted
 from fullgrid.store.snapshot import Snapshot
@@ -13,7 +13,7 @@ from fullgrid.store.snapshot import Snapshot
 SECONDS = 5
 MOST_CLASS_ROWS, CHARTED = 500, 6
 _USUAL = ["macro_f1", "mcc", "accuracy", "weighted_f1", "macro_precision", "macro_recall"]
-_OF_PROBABILITIES = ["average_precision", "roc_auc", "cross_entropy", "brier", "ece"]
+_OTHERS = ["qwk", "mae", "group_fpr", "average_precision", "roc_auc", "cross_entropy", "brier", "ece"]
 
 
 def offline_page(snapshot: Snapshot) -> str:
@@ -41,9 +41,9 @@ def _holds(snapshot: Snapshot, options: dict[str, Any], reported: int) -> str:
     both = f" ({manifest.metric} at both thresholds)" * (len(options["threshold"]) > 1)
     cells = f"the best {reported:,} cells" if reported < len(manifest.cells) else "all cells"
     return (
-        f"This saved file holds {len(options['metric'])} of {counted(len(snapshot.metrics), 'metric')}{both}, reports "
-        f"on {cells}, and threshold charts for the best {CHARTED}; other views have their leader's. The live "
-        "dashboard has everything, and SQL."
+        f"This saved file holds {len(options['metric'])} of {counted(len(snapshot.metrics), 'metric')}{both}. At the "
+        f"sweep's own metric and threshold it has reports on {cells}, and threshold charts for the best {CHARTED}. The "
+        "live dashboard has everything, and SQL."
     )
 
 
@@ -51,8 +51,13 @@ def _affordable(snapshot: Snapshot) -> list[tuple[str, str]]:
     """Metrics with thresholds: the sweep's own, then the most used that fit. The same results give the same choice."""
     metric, threshold = snapshot.manifest.metric, snapshot.threshold
     rarest = snapshot.manifest.classes[snapshot.truth.scheme.rarest]
-    names = [*_USUAL[:3], *(f"{m}_{rarest}" for m in ("f1", "precision", "recall")), *_USUAL, *_OF_PROBABILITIES]
-    wanted = [(metric, threshold), (metric, "none"), (metric, "fitted"), *((name, threshold) for name in names)]
+    names = [*_USUAL[:3], *(f"{m}_{rarest}" for m in ("f1", "precision", "recall")), *_USUAL, *_OTHERS]
+    wanted = [
+        (metric, threshold),
+        (metric, "none"),
+        (metric, "fitted"),
+        *((name, threshold) for name in names if name in snapshot.metrics),
+    ]
     chosen: list[tuple[str, str]] = []
     spent = 0.0
     for measure in dict.fromkeys(wanted):

@@ -71,10 +71,12 @@ class Handler(BaseHTTPRequestHandler):
             raise FileNotFoundError
         if not (moment := moments.at(one.get("version"), "hold" in one)):
             return {"gone": True}
-        if path in ("/hold", "/sql"):
-            return self._sql(moment.snapshot) if path == "/sql" else {}
+        if path == "/hold":
+            return {}
         metric, on = moment.snapshot.measure(one.get("metric"), one.get("on", "validation"))
         snapshot = moment.snapshot.at_threshold(one.get("threshold"), metric)
+        if path == "/sql":
+            return self._sql(snapshot)
         if path == "/view":
             where = {key.removeprefix("f."): levels for key, levels in asked.items() if key.startswith("f.")}
             return view(snapshot, metric, on, where, address)

@@ -9,11 +9,11 @@ from fullgrid.analysis.evidence import Evidence, evidence
 from fullgrid.analysis.pages.answer import answer
 from fullgrid.analysis.pages.cell import detail
 from fullgrid.analysis.pages.html import or_why_not, table_of
-from fullgrid.analysis.pages.series import as_read, level_means, pair_means, points
 from fullgrid.analysis.render.formats import to_csv
 from fullgrid.analysis.reports.effects import effects
 from fullgrid.analysis.reports.greedy import greedy
 from fullgrid.analysis.reports.ranking import ranking
+from fullgrid.analysis.series import as_read, level_means, pair_means, points
 from fullgrid.analysis.stats.paired import gaps
 from fullgrid.errors import counted
 from fullgrid.records import Cell
@@ -58,8 +58,10 @@ def _csv_lines(found: Evidence, ranking: pd.DataFrame) -> list[str]:
 def _effects(found: Evidence, where: Where) -> dict[str, Any]:
     report = effects(found.snapshot, found.name, found.on, where)
     terms = report.table[report.table["kind"] != "level"].drop(columns=["kind", "level", "mean"])
+    caption, _, balancing = report.caption.partition("\n")
     return {
-        "table": table_of(Report(terms, report.caption, report.marks)),
+        "table": table_of(Report(terms, caption, report.marks)),
+        "balancing": balancing.replace("--threshold fitted", "the threshold set to fitted"),
         "factors": level_means(found, report.table),
         "pairs": pair_means(found, report.table, where),
     }

@@ -18,7 +18,7 @@ async function show({ chosen: byReader = false, note = "" } = {}) {
     const open = rows.find((row) => view.cells[row].id === chosen.get("cell")) ?? rows[0];
     const detail = open === undefined ? null : await source.detail(measure, view.cells[open].id);
     if (turn !== latest) return; // A later choice has overtaken this one.
-    showAnswer(view.answer);
+    showAnswer(view.answer, view.effects.balancing);
     showLeaderboard(view, rows, open, chosen, measure);
     showCell(view.cells[open], open + 1, detail);
     showEffects(view, chosen.get("pair"));

@@ -55,7 +55,7 @@ async function runSql() {
   fill("sql-error");
   fill("sql-result");
   try {
-    showTable("sql-result", await ask("sql", [], { method: "POST", body: byId("sql").value }));
+    showTable("sql-result", await ask("sql", [["threshold", byId("threshold").value]], { method: "POST", body: byId("sql").value }));
   } catch (error) {
     fill("sql-error", error.message);
   }

@@ -2,9 +2,10 @@
 // Drawing only: each function turns numbers from Python into one panel.
 const spaced = (name) => name.replaceAll(",", ", ");
 
-function showAnswer([headline, certainty = "", advice = "", command = ""]) {
+function showAnswer([headline, certainty = "", advice = "", command = ""], balancing = "") {
   fill("answer", headline);
   fill("certainty", certainty);
+  fill("balancing", balancing);
   fill("next", ...(command ? [`${advice} `, make("code", {}, command)] : [advice]));
 }
 
