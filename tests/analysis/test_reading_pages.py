@@ -67,6 +67,15 @@ def test_the_dashboard(page, serve, tmp_path, n_classes):
     assert_fits(page, "#leaderboard td, #pairwise td, #greedy td, #report td, #confusion td, svg")
 
 
+def test_a_leaderboard_of_five_factors_and_two_further_sets_prints_whole(page, serve, tmp_path):
+    grid = GRID | {"dataset": ["majority", "consensus_extended"], "cleaning": ["none", "tweet+stem"]}
+    tests = dict.fromkeys(["hatecheck", "stormfront"], [0, 1] * 5)
+    simulate(tmp_path, grid, lambda _, seed: seed, seeds=2, posts=40, tests=tests)
+    page.goto(serve(tmp_path).url)
+    expect(page.locator("#leaderboard th")).to_have_count(18)
+    assert_fits(page, "#leaderboard td")
+
+
 def test_a_swipe_on_a_chart_scrolls_the_page(browser, serve, tmp_path):
     simulate(tmp_path, {"model": ["a", "b"]}, lambda *_: 1, seeds=2, posts=40)
     with browser.new_context(viewport=PHONE, has_touch=True, is_mobile=True) as phone:

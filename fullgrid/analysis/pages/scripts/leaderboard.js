@@ -32,7 +32,7 @@ function showLeaderboard({ cells, table, csv, scale }, visible, open, chosen, me
     right: withStrip(table.right, false),
     rows: rows.map((row) => withStrip(table.rows[row], strip(cells[row], colour(VERDICT_COLOURS[cells[row].verdict] ?? 7)))),
     lines: rows.map((row) => ({ tabindex: 0, "data-choice": "cell", "data-value": cells[row].id, "aria-current": row === open })),
-    caption: `${table.caption} gap: the leader's lead. Dots are runs; the band is the 95% t interval of their mean. Choose a row to see that cell.`,
+    caption: `${rows.length < visible.length ? `The first ${rows.length} rows. ` : ""}${table.caption} gap: the leader's lead. Dots are runs; the band is the 95% t interval of their mean. Choose a row to see that cell.`,
   });
   byId("all").hidden = visible.length <= ROWS_AT_FIRST;
   fill("all", chosen.has("all") ? "Show fewer" : `Show all ${visible.length}`);
