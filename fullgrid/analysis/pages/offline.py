@@ -72,7 +72,7 @@ def _seconds(snapshot: Snapshot, metric: str, threshold: str) -> float:
     classes, reads = len(snapshot.manifest.classes), snapshot.metrics[metric].reads
     a_run, a_post = 2e-4, 2e-8
     if threshold == "fitted" or reads != "decisions":
-        a_run, a_post = 4e-4, (2e-6 if reads == "order" else 3e-8) * classes
+        a_run, a_post = 4e-4, (5e-7 if reads == "order" else 3e-8) * classes
     if threshold == "fitted":
         a_post *= classes / 2
     return sum(
