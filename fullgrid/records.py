@@ -42,12 +42,22 @@ class Step(BaseModel):
     @property
     def words(self) -> list[str]:
         """Its options that are texts, among which are its references to files."""
-        return [value for value in self.options.values() if isinstance(value, str)]
+        values = (each for value in self.options.values() for each in (value if isinstance(value, list) else [value]))
+        return [value for value in values if isinstance(value, str)]
 
     def located(self, path: Callable[[str], str]) -> "Step":
         """With `path` applied to each of its `words`."""
-        options = {key: path(value) if isinstance(value, str) else value for key, value in self.options.items()}
-        return Step(name=self.name, options=options, code=self.code)
+
+        def locate(value: Any) -> Any:
+            return (
+                list(map(locate, value))
+                if isinstance(value, list)
+                else path(value)
+                if isinstance(value, str)
+                else value
+            )
+
+        return Step(name=self.name, options={key: locate(x) for key, x in self.options.items()}, code=self.code)
 
 
 class Recipe(BaseModel):
