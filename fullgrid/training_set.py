@@ -1,13 +1,38 @@
 """What a model is given to learn from."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import numpy as np
 
 from fullgrid.scoring.labels import majority_labels
 
 Predict = Callable[[list[str]], np.ndarray]
+Embed = Callable[[list[str]], np.ndarray]
+Value = TypeVar("Value")
+MEMO_BYTES = 3 * 2**29
+
+
+@dataclass
+class Memo:
+    """What a worker keeps from one run to the next, until its sweep ends. No result may depend on it."""
+
+    room: float = MEMO_BYTES
+    """How many more bytes may be `kept`."""
+    kept: dict[Any, Any] = field(default_factory=dict)
+    _made: dict[Hashable, Any] = field(default_factory=dict)
+
+    def once(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        if key not in self._made:
+            self._made[key] = make()
+        return self._made[key]
+
+    def keep(self, values: dict[Any, Any], size: int) -> None:
+        """What came first stays: epochs go round all posts, so dropping the oldest would leave none to find."""
+        if size <= self.room:
+            self.room -= size
+            self.kept |= values
 
 
 @dataclass(frozen=True)
@@ -29,6 +54,9 @@ class TrainingSet:
     """Takes the share of training that is done, for the display. It is cheap enough to call at every step."""
     ties: np.ndarray | None = None
     """The classes in the order in which they win a tie between soft targets."""
+    vectors: Sequence[Embed] = ()
+    """For each of the family's embedders, the vectors of any of the sweep's texts."""
+    memo: Memo = field(default_factory=Memo)
 
     @property
     def labels(self) -> np.ndarray:

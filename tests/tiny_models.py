@@ -1,6 +1,7 @@
 """Real architectures, built small from configs, so that tests need no download."""
 
 import json
+import shutil
 
 import numpy as np
 import sentencepiece
@@ -24,12 +25,13 @@ ARCHITECTURES = {
     "xlm-roberta": SIZES | {"type_vocab_size": 1},
     "albert": SIZES | {"embedding_size": 16},
     "xlnet": {"d_model": 32, "n_layer": 2, "n_head": 2, "d_inner": 48},
-    "distilbert": {"dim": 32, "n_layers": 1, "n_heads": 2, "hidden_dim": 48},
+    "distilbert": {"dim": 32, "n_layers": 3, "n_heads": 2, "hidden_dim": 48},
+    "mpnet": SIZES,
 }
-PACKED = ["bert", "roberta", "xlm-roberta", "albert"]
+PACKED = ["bert", "roberta", "xlm-roberta", "albert", "distilbert", "mpnet"]
 TEMPLATES = {
     "xlnet": ("$A [SEP] [CLS]:2", "$A [SEP] $B:1 [SEP]:1 [CLS]:2"),
-    **dict.fromkeys(["roberta", "xlm-roberta"], ("[CLS] $A [SEP]", "[CLS] $A [SEP] [SEP] $B [SEP]")),
+    **dict.fromkeys(["roberta", "xlm-roberta", "mpnet"], ("[CLS] $A [SEP]", "[CLS] $A [SEP] [SEP] $B [SEP]")),
 }
 
 
@@ -54,6 +56,18 @@ def save_encoder(name, folder):
         for parameter in model.parameters():
             parameter += 0.02 * torch.randn_like(parameter)
     model.save_pretrained(folder)
+    return str(folder)
+
+
+def as_sentence_model(encoder, folder, pooling, *after):
+    """A copy of an encoder with sentence-transformers' files. The modules `after` the pooling get empty folders."""
+    shutil.copytree(encoder, folder)
+    kinds = {"": "Transformer"} | {f"{n}_{kind}": kind for n, kind in enumerate(["Pooling", *after], 1)}
+    modules = [{"path": path, "type": f"sentence_transformers.models.{kind}"} for path, kind in kinds.items()]
+    for path in kinds:
+        (folder / path).mkdir(exist_ok=True)
+    (folder / "modules.json").write_text(json.dumps(modules))
+    (folder / "1_Pooling/config.json").write_text(json.dumps(pooling))
     return str(folder)
 
 

@@ -4,26 +4,22 @@ import pkgutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from pydantic import BaseModel
 
-from fullgrid.records import Step
+from fullgrid.records import Recipe, Step
 from fullgrid.registry import Entry, Function, Registry, options_of
-from fullgrid.trainables.settings import (
-    CnnSettings,
-    EncoderSettings,
-    LinearSettings,
-    LstmSettings,
-    WordSettings,
-    encoder_shape,
-)
+from fullgrid.trainables.encoders.configs import EncoderTraits
+from fullgrid.trainables.linear.traits import LinearTraits
+from fullgrid.trainables.settings import CnnSettings, EncoderSettings, LinearSettings, LstmSettings, WordSettings
+from fullgrid.trainables.traits import Traits
+from fullgrid.trainables.words.traits import WordTraits
 from fullgrid.training_set import TrainingSet
 
 ENCODER = "encoder"
 """The family of every level that names a Hugging Face model."""
-_PROCESS_BYTES = 2**30
 
 
 class Model(Protocol):
@@ -37,7 +33,7 @@ class Model(Protocol):
 class Family(Entry):
     load: Callable[[Path], Model] | None
     gpu: bool
-    weights: int
+    traits: Traits
     imports: Sequence[str]
 
 
@@ -52,22 +48,26 @@ def register_model(
     weights: int = 100_000,
     settings: type[BaseModel] | None = None,
     imports: Sequence[str] = (),
+    traits: Traits | None = None,
 ) -> Callable[[Function], Function]:
     """Make `function(data: TrainingSet, **settings) -> Model` a level of `model`.
 
     Its keyword parameters are its settings, unless `settings` describes them. `load` opens what the model's
     `save(folder)` wrote. `weights`, roughly how many each token passes through, puts long runs first.
-    A worker loads the modules in `imports` before it starts a run's clock.
+    A worker loads the modules in `imports` before it starts a run's clock. In place of `weights`, `traits`
+    can give defaults, checks, a cost, and vectors to make once a sweep.
     """
 
     def register(function: Function) -> Function:
-        MODELS.add(name, Family(function, settings or options_of(function), load, gpu, weights, imports))
+        MODELS.add(
+            name, Family(function, settings or options_of(function), load, gpu, traits or Traits(weights), imports)
+        )
         return function
 
     return register
 
 
-def _built_in(name: str, module: str, model: str, settings: type[BaseModel], gpu: bool, weights: int) -> None:
+def _built_in(name: str, module: str, model: str, settings: type[BaseModel], gpu: bool, traits: Traits) -> None:
     target = f"fullgrid.trainables.{module}"
 
     def fit(data: TrainingSet, **given: Any) -> Model:
@@ -76,36 +76,20 @@ def _built_in(name: str, module: str, model: str, settings: type[BaseModel], gpu
     def load(folder: Path) -> Model:
         return pkgutil.resolve_name(f"{target}:{model}").load(folder)
 
-    register_model(name, load=load, gpu=gpu, weights=weights, settings=settings, imports=[target])(fit)
+    register_model(name, load=load, gpu=gpu, traits=traits, settings=settings, imports=[target])(fit)
 
 
-_built_in("linear", "linear", "LinearModel", LinearSettings, gpu=False, weights=10_000)
-_built_in("cnn", "words.model", "WordModel", CnnSettings, gpu=True, weights=120_000)
-_built_in("lstm", "words.model", "WordModel", LstmSettings, gpu=True, weights=200_000)
-_built_in("bilstm_attention", "words.model", "WordModel", WordSettings, gpu=True, weights=900_000)
-_built_in(ENCODER, "encoders.model", "EncoderModel", EncoderSettings, gpu=True, weights=0)
+_built_in("linear", "linear.model", "LinearModel", LinearSettings, gpu=False, traits=LinearTraits(10_000))
+_built_in("cnn", "words.model", "WordModel", CnnSettings, gpu=True, traits=WordTraits(120_000))
+_built_in("lstm", "words.model", "WordModel", LstmSettings, gpu=True, traits=WordTraits(200_000))
+_built_in("bilstm_attention", "words.model", "WordModel", WordSettings, gpu=True, traits=WordTraits(900_000))
+_built_in(ENCODER, "encoders.model", "EncoderModel", EncoderSettings, gpu=True, traits=EncoderTraits())
 
 
-class Workload(NamedTuple):
-    rows: int
-    tokens_per_post: float
-    tokens_per_batch: int
-    classes: int
+def repeats(recipe: Recipe) -> bool:
+    """Whether all seeds of one fold give the same run."""
+    return MODELS[recipe.model.name].traits.deterministic and "oversample" not in recipe.balancing
 
 
-def model_size(model: Step, config: dict[str, Any], workload: Workload) -> tuple[int, int]:
-    """Roughly: how many weights each token passes through, and how many bytes training takes."""
-    family, tokens_per_batch = MODELS[model.name], workload.tokens_per_batch
-    if model.name == "linear":
-        ngrams = workload.rows * workload.tokens_per_post * model.options["ngrams"]
-        terms = 9 * ngrams**0.72  # Heaps' law.
-        # The solver keeps a dozen copies of the weights, and half as many of the posts' scores.
-        solver = 8 * workload.classes * (12 * terms + 6 * workload.rows)
-        return family.weights, _PROCESS_BYTES // 2 + int(solver + 200 * terms + 40 * ngrams)
-    if model.name != ENCODER:
-        return family.weights, _PROCESS_BYTES + 16 * family.weights
-    hidden, layers = encoder_shape(config)
-    weights = 12 * layers * hidden**2
-    stored = weights + config.get("vocab_size", 0) * hidden
-    # A weight has a gradient, two Adam moments and a bf16 copy; a token keeps some 16 vectors a layer for backward.
-    return weights, _PROCESS_BYTES + 18 * stored + 64 * tokens_per_batch * layers * hidden
+def embedders_of(model: Step) -> list[Step]:
+    return MODELS[model.name].traits.embedders(model.options)

@@ -1,5 +1,6 @@
 """The one training loop of the torch models, and their batched prediction."""
 
+import contextlib
 import copy
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -8,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fullgrid.hardware.devices import probe
+from fullgrid.hardware.devices import Precision, probe
 from fullgrid.hardware.torch_state import device, own_settings
 from fullgrid.scoring.labels import SingleLabel
 from fullgrid.trainables.graphs import replayed
@@ -114,7 +115,9 @@ def train(
     return [round(float(part.mean()), 4) for part in losses[:done].cpu().tensor_split(min(done, CURVE_POINTS))]
 
 
-def _by_length(lengths: np.ndarray, budget: int) -> Iterator[np.ndarray]:
+def length_groups(network: Network, posts: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
+    """Posts of like length go together, which is safe because no prediction depends on its batch."""
+    lengths, budget = np.array([len(post) for post in posts]), PREDICT_TOKENS[network.device.type]
     order = np.argsort(-lengths, kind="stable")
     while len(order):
         size = max(1, budget // max(1, lengths[order[0]]))
@@ -122,10 +125,20 @@ def _by_length(lengths: np.ndarray, budget: int) -> Iterator[np.ndarray]:
         order = order[size:]
 
 
-def probabilities(network: Network, posts: Sequence[np.ndarray]) -> np.ndarray:
-    """Posts of like length go together, which is safe because no prediction depends on its batch."""
+@contextlib.contextmanager
+def inference(network: Network, precision: Precision | None = None) -> Iterator[None]:
+    """Without dropout and gradients, for a while."""
+    training = network.training
     network.eval()
-    groups = list(_by_length(np.array([len(post) for post in posts]), PREDICT_TOKENS[network.device.type]))
-    with own_settings(network.device), torch.no_grad(), autocast(network.device, network.precision):
+    try:
+        with own_settings(network.device), torch.no_grad(), autocast(network.device, precision or network.precision):
+            yield
+    finally:
+        network.train(training)
+
+
+def probabilities(network: Network, posts: Sequence[np.ndarray]) -> np.ndarray:
+    groups = list(length_groups(network, posts))
+    with inference(network.eval()):
         logits = torch.cat([network(*network.inputs([posts[row] for row in rows])) for rows in groups])
     return SingleLabel.link(logits).cpu().numpy()[np.argsort(np.concatenate(groups))]

@@ -1,19 +1,22 @@
 """The training settings of the built-in families, with their defaults."""
 
-import math
-from typing import Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator
 
-from fullgrid.registry import FileSource, ModelSource
-from fullgrid.validation import Strict
+from fullgrid.registry import MODEL_SOURCE, FileSource, ModelSource
+from fullgrid.validation import Names, Strict
 
-LARGE_HIDDEN_SIZE = 1024
+WORDS, CHARACTERS = "words", "characters"
+Count = Annotated[int | None, BeforeValidator(lambda given: None if given == "none" else given)]
 
 
 class LinearSettings(Strict):
     ngrams: int = Field(2, ge=1, le=5)
     c: float = Field(4.0, gt=0)
+    features: Annotated[Names | None, MODEL_SOURCE] = None
+    max_length: int | None = Field(None, ge=4, le=8192)
+    prompt: str | None = None
 
 
 class LoopSettings(Strict):
@@ -25,7 +28,7 @@ class LoopSettings(Strict):
     weight_decay: float = Field(0.0, ge=0)
     warmup: float = Field(0.06, ge=0, lt=1)
     max_grad_norm: float = Field(1.0, ge=0)
-    patience: int | None = Field(None, ge=1)
+    patience: Count = Field(None, ge=1)
 
 
 class WordSettings(LoopSettings):
@@ -49,26 +52,11 @@ class EncoderSettings(LoopSettings):
     checkpoint: ModelSource
     dropout: float | None = Field(None, ge=0, lt=1)
     cpu_precision: Literal["fp32", "bf16"] | None = None
+    train_layers: Count = Field(None, ge=1)
+    lora: Count = Field(None, ge=1, le=1024)
 
     @field_validator("cpu_precision")
     @classmethod
     def _unset_if_default(cls, precision: str | None) -> str | None:
         """Saying fp32 and saying nothing train the same runs, so they must give the same ids."""
         return None if precision == "fp32" else precision
-
-
-def word_defaults(training_posts: int) -> dict[str, Any]:
-    """Learning from scratch takes some 200 steps, so a small corpus gets more epochs: the same for all its cells."""
-    return {"epochs": min(10, max(3, math.ceil(200 * 32 / training_posts)))}
-
-
-def encoder_shape(config: dict[str, Any]) -> tuple[int, int]:
-    """The hidden size and the number of layers, under whichever names an architecture gives them."""
-    hidden = next((config[key] for key in ("hidden_size", "d_model", "dim") if key in config), 768)
-    layers = next((config[key] for key in ("num_hidden_layers", "n_layer", "n_layers") if key in config), 12)
-    return hidden, layers
-
-
-def encoder_defaults(config: dict[str, Any]) -> dict[str, Any]:
-    """Large encoders collapse at the usual learning rate."""
-    return {"learning_rate": 1e-5} if encoder_shape(config)[0] >= LARGE_HIDDEN_SIZE else {}

@@ -16,13 +16,13 @@ from fullgrid.datasets.augment.synonyms import near_neighbours
 from fullgrid.datasets.augment.translation import round_trip
 from fullgrid.records import ModelFiles
 from fullgrid.search.planning.model_files import (
-    check_encoder,
     count_tokens,
     has_head,
     has_other_padding,
     local_files,
 )
 from fullgrid.text import SEPARATOR
+from fullgrid.trainables.encoders.configs import check_encoder
 from fullgrid.trainables.encoders.model import EncoderModel
 from fullgrid.trainables.settings import EncoderSettings
 from tests.support import FILLER

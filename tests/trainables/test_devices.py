@@ -167,7 +167,7 @@ def test_fp16_scales_the_loss_and_skips_a_step_that_overflows(precision, encoder
 
 
 def test_other_architectures_avoid_fp16(precision, encoders):
-    network = EncoderModel.fresh(EncoderSettings(checkpoint=encoders["distilbert"]), 2, 0).network
+    network = EncoderModel.fresh(EncoderSettings(checkpoint=encoders["xlnet"]), 2, 0).network
     for offered, taken in [("fp16", "fp32"), ("bf16", "bf16")]:
         precision(offered)
         assert network.precision == taken

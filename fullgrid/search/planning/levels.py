@@ -8,12 +8,10 @@ from fullgrid.datasets.variants import VARIANTS
 from fullgrid.errors import InputError, about, listed, unknown
 from fullgrid.records import ModelFiles, Step
 from fullgrid.registry import FILE_SOURCE, MODEL_SOURCE, Entry
-from fullgrid.search.planning.model_files import FileResolver, check_encoder
+from fullgrid.search.planning.model_files import FileResolver
 from fullgrid.search.planning.own_code import fingerprint
 from fullgrid.sweep import Level
 from fullgrid.trainables.families import ENCODER, MODELS
-from fullgrid.trainables.settings import WordSettings, encoder_defaults, word_defaults
-from fullgrid.trainables.words.glove import vector_size
 from fullgrid.validation import validated
 
 
@@ -30,7 +28,8 @@ def _step(name: str, entry: Entry, given: dict[str, Any], files: FileResolver) -
     options = validated(entry.options, given).model_dump(mode="json")
     for key, info in entry.options.model_fields.items():
         is_model, is_file = MODEL_SOURCE in info.metadata, FILE_SOURCE in info.metadata
-        if (is_model or is_file) and options[key] not in files.used:
+        # A list may mix models with other names, which only its family's traits can tell apart.
+        if (is_model or is_file) and not isinstance(options[key], list) and options[key] not in files.used:
             with about(key):
                 absent = options[key] in (None, "none")
                 options[key] = None if absent else (files.model if is_model else files.file)(options[key])
@@ -75,7 +74,7 @@ def augmentation_steps(level: Level, files: FileResolver) -> list[Step]:
 
 def model_step(level: Level, shared: dict[str, Any], files: FileResolver, training_posts: int) -> Step:
     """The level's own settings beat the `shared` ones of the grid and `training`, which beat the family's."""
-    own, defaults = level.options, {}
+    own = level.options
     name = level.name if level.name in MODELS.entries and level.name != ENCODER else ENCODER
     if name == ENCODER:
         revision = own.pop("revision", None)
@@ -85,21 +84,13 @@ def model_step(level: Level, shared: dict[str, Any], files: FileResolver, traini
             raise InputError(
                 f"{error}. Registered models: {listed(n for n in MODELS.entries if n != ENCODER)}"
             ) from None
-        defaults = encoder_defaults(files.used[own["checkpoint"]].config)
     family = MODELS[name]
-    if issubclass(family.options, WordSettings):
-        defaults = word_defaults(training_posts)
-    taken = {key: value for key, value in shared.items() if key in family.options.model_fields}
-    given = {
-        key: None if key == "patience" and value == "none" else value for key, value in (defaults | taken | own).items()
-    }
-    return checked_model(name, given, files)
+    given = {key: value for key, value in shared.items() if key in family.options.model_fields} | own
+    given = {key: None if key == "patience" and value == "none" else value for key, value in given.items()}
+    return checked_model(name, family.traits.defaults(given, files, training_posts) | given, files)
 
 
 def checked_model(name: str, given: dict[str, Any], files: FileResolver) -> Step:
     step = _step(name, MODELS[name], given, files)
-    if name == ENCODER:
-        check_encoder(files.used[step.options["checkpoint"]], step.options["max_length"])
-    elif MODELS[name].built_in and step.options.get("embeddings"):
-        step.options["embedding_size"] = vector_size(files.used[step.options["embeddings"]].source)
+    step.options = MODELS[name].traits.checked(step.options, files)
     return step

@@ -1,6 +1,5 @@
 """Hub models, local model folders and embedding files: pinned or hashed on the driver, found again on any node."""
 
-import fnmatch
 import hashlib
 import json
 import re
@@ -14,23 +13,8 @@ from fullgrid.errors import InputError
 from fullgrid.records import ModelFiles, digest
 from fullgrid.search.planning.hub import HubUnavailableError, fetch, file_names
 from fullgrid.terminal import say
-from fullgrid.trainables.encoders.configs import head_fits, longest_input, summary
+from fullgrid.trainables.encoders.configs import WEIGHT_FILES, files_in, head_fits, needed_files, summary
 from fullgrid.trainables.encoders.counting import TOKENIZER_FILES, padding_id, plain_tokenizer, token_counts
-
-_SMALL_FILES = ("*.json", "*.txt", "*.model", "*.spm", "*.codes")
-_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
-_VOCABULARIES = ("tokenizer.json", "tekken.json", "*vocab*", "*.model", "*.spm")
-_NO_VOCABULARY = ("canine", "perceiver", "t5")
-"""Architectures that may read characters or bytes."""
-
-
-def _model_files(names: list[str], source: str) -> list[str]:
-    """The files that loading a model needs, with the weights in one format only."""
-    names = sorted(name for name in names if "/" not in name)
-    weights = next((found for pattern in _WEIGHTS if (found := fnmatch.filter(names, pattern))), None)
-    if weights is None or "config.json" not in names:
-        raise InputError(f"{source} is not a Hugging Face model: it needs a config.json and PyTorch weights")
-    return [name for name in names if any(fnmatch.fnmatch(name, pattern) for pattern in _SMALL_FILES)] + weights
 
 
 def _config(path: Path, source: str) -> dict[str, Any]:
@@ -40,15 +24,15 @@ def _config(path: Path, source: str) -> dict[str, Any]:
         raise InputError(f"the config.json of {source} is not valid") from None
 
 
-def local_files(path: Path) -> tuple[str, ModelFiles]:
-    """A file or a model folder, and the reference that stands for its content."""
+def local_files(path: Path, whole: bool = False) -> tuple[str, ModelFiles]:
+    """A file or a model folder, and the reference that stands for its content: with `whole`, its subfolders' too."""
     try:
         asset = ModelFiles(source=str(path))
         if path.is_dir():
-            asset.files = _model_files([file.name for file in path.iterdir()], str(path))
+            asset.files = needed_files(files_in(path), str(path))
             asset.config = _config(path / "config.json", str(path))
         hashes = []
-        for name in asset.files or [""]:
+        for name in [name for name in asset.files if whole or "/" not in name] or [""]:
             with (path / name).open("rb") as file:
                 hashes.append((name, hashlib.file_digest(file, "sha256").hexdigest()))
     except OSError as error:
@@ -60,7 +44,7 @@ def _pin(name: str, revision: str | None, needed: bool) -> ModelFiles:
     """Ask the hub which commit a name means. Without the hub, a copy in its cache will do. No weights are fetched."""
     try:
         config = fetch(name, "config.json", revision)
-        files = _model_files(_names(name, config.parent), name)
+        files = needed_files(_names(name, config.parent), name)
     except HubUnavailableError:
         if needed or "/" not in name:
             raise
@@ -73,9 +57,9 @@ def _names(name: str, cached: Path) -> list[str]:
     try:
         return file_names(name, cached.name)
     except InputError:
-        if not any(any(cached.glob(pattern)) for pattern in _WEIGHTS):
+        if not any(any(cached.glob(pattern)) for pattern in WEIGHT_FILES):
             raise
-        return [file.name for file in cached.iterdir()]
+        return files_in(cached)
 
 
 class FileResolver:
@@ -85,24 +69,26 @@ class FileResolver:
         self.pins = dict(pins)
         self.used: dict[str, ModelFiles] = {}
         self._locate, self._needs_hub = locate, needs_hub
-        self._local: dict[Path, str] = {}
+        self._local: dict[tuple[Path, bool], str] = {}
 
-    def file(self, given: str) -> str:
-        path = self._locate(given)
-        if path not in self._local:
-            self._local[path], asset = local_files(path)
-            self.used[self._local[path]] = asset
-        return self._local[path]
+    def file(self, given: str, whole: bool = False) -> str:
+        key = self._locate(given), whole
+        if key not in self._local:
+            self._local[key], asset = local_files(*key)
+            self.used[self._local[key]] = asset
+        return self._local[key]
 
-    def model(self, given: str) -> str:
-        """`given` is a folder, a hub name, or `name@revision`."""
+    def model(self, given: str, whole: bool = False) -> str:
+        """`given` is a folder, a hub name, or `name@revision`. `whole` is for a sentence model with its pooling."""
         name, _, revision = given.partition("@")
         if self._locate(given).is_dir():
-            return self.file(given)
+            return self.file(given, whole)
         if not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", name):
             raise InputError(f"there is no model folder {self._locate(given)}")
         if given not in self.pins:
             self.pins[given] = _pin(name, revision or None, self._needs_hub)
+        elif whole and "modules.json" in (pin := self.pins[given]).files and "/" not in pin.files[-1]:
+            self.pins[given] = _pin(name, pin.revision, True)  # Pins in format 1 list no subfolders.
         reference = f"hub:{name}@{self.pins[given].revision}"
         self.used[reference] = self.pins[given]
         return reference
@@ -140,16 +126,6 @@ def has_other_padding(files: ModelFiles) -> bool:
     if not decoder or "pad_token_id" not in config:
         return False
     return padding_id(_tokenizer_files(files)) not in (None, config["pad_token_id"])
-
-
-def check_encoder(files: ModelFiles, max_length: int) -> None:
-    """Raises InputError if no run of this model could work."""
-    longest = longest_input(files.config)
-    if longest is not None and longest < max_length:
-        raise InputError(f"max_length is {max_length}, but this model reads at most {longest} tokens")
-    needs_vocabulary = files.files and files.config.get("model_type") not in _NO_VOCABULARY
-    if needs_vocabulary and not any(fnmatch.filter(files.files, pattern) for pattern in _VOCABULARIES):
-        raise InputError(f"{files.source} has no tokenizer: save one beside it with `tokenizer.save_pretrained`")
 
 
 def count_tokens(files: ModelFiles, texts: Sequence[str]) -> np.ndarray | None:

@@ -13,7 +13,7 @@ from fullgrid.search.planning.model_files import count_tokens
 from fullgrid.search.planning.plan import Plan
 from fullgrid.store.snapshot import Snapshot
 from fullgrid.text import tokens
-from fullgrid.trainables.families import ENCODER
+from fullgrid.trainables.families import MODELS
 
 _POSTS_TO_MEASURE = 5000
 
@@ -63,8 +63,8 @@ def _cut_posts(plan: Plan) -> Iterator[str]:
     shares: dict[tuple[str, int], dict[str, None]] = {}
     for cell in plan.manifest.cells:
         model, cleaning = cell.recipe.model, cell.recipe.cleaning
-        if model.code is None and (length := model.options.get("max_length")):
-            checkpoint = model.options["checkpoint"] if model.name == ENCODER else None
+        length = model.options.get("max_length", 0)
+        for checkpoint in MODELS[model.name].traits.tokenizers(model.options) if length and not model.code else []:
             counts, exact = _lengths(plan, rows, checkpoint, cleaning)
             if share := (counts > length).mean():
                 words = f"{'' if exact else 'at least '}{share:.1%}" if share >= 0.001 else "under 0.1%"

@@ -19,7 +19,8 @@ from fullgrid.search.planning.revisions import revisions_of
 from fullgrid.store import Store
 from fullgrid.store.snapshot import Snapshot
 from fullgrid.sweep import shown
-from fullgrid.trainables.families import Workload, model_size
+from fullgrid.trainables.families import MODELS
+from fullgrid.trainables.traits import Workload
 
 _CHARACTERS_PER_TOKEN = 4
 
@@ -47,9 +48,8 @@ class Plan(CellData):
         tokens = self.once("tokens", lambda: np.array([len(x) for x in self.corpus.texts]) / _CHARACTERS_PER_TOKEN + 2)
         read, whole = self.once(("tokens", length), lambda: (np.minimum(tokens, length).mean(), tokens.mean()))
         scored = self.once("scored", lambda: sum(map(len, self.split.sets(self.split.fold(0)).values())))
-        checkpoint = self.files.get(str(options.get("checkpoint")))
         workload = Workload(size, whole, batch * length, len(self.corpus.classes))
-        weights, memory = model_size(recipe.model, checkpoint.config if checkpoint else {}, workload)
+        weights, memory = MODELS[recipe.model.name].traits.cost(options, self.files, workload)
         return Cell(
             id=recipe.id(key, revisions), levels=[levels], recipe=recipe, revisions=revisions, train_size=size,
             work=max(1, weights) * read * (6 * size * epochs + 2 * scored), memory=memory, resources=resources,
@@ -127,5 +127,6 @@ def check_unchanged(plan: Plan, cells: Sequence[Cell]) -> None:
             raise InputError(f"the {kind} {step.name!r} is not registered here with the code that the sweep used")
     for reference in {word for step in named.values() for word in step.words} & plan.files.keys():
         files = plan.files[reference]
-        if files.revision is None and local_files(Path(files.source))[0] != reference:
+        now = (local_files(Path(files.source), whole)[0] for whole in (False, True))
+        if files.revision is None and reference not in now:
             raise InputError(f"{files.source} has changed since the sweep used it")

@@ -1,7 +1,6 @@
 """This process as an executor: one task after another, with no Ray."""
 
 import contextlib
-import importlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,7 +11,7 @@ from fullgrid.search.hardware import Hardware, Nodes, Shape
 from fullgrid.search.queue import Queue
 from fullgrid.search.signals import ending_on_sigterm
 from fullgrid.search.worker.attempt import attempt
-from fullgrid.search.worker.process import limited_to
+from fullgrid.search.worker.process import limited_to, load
 from fullgrid.search.worker.supplies import Supplies, files_of, local_paths
 
 
@@ -35,9 +34,8 @@ class Inline:
 
         while not queue.finished:
             bundle = queue.take(1)
-            for module in (module for task in bundle for module in task.imports):
-                with contextlib.suppress(ImportError):  # The task meets the error again, and fails with it.
-                    importlib.import_module(module)
+            with contextlib.suppress(ImportError):  # The task meets the error again, and fails with it.
+                load(module for task in bundle for module in task.imports)
             with limited_to(bundle[0].shape):
                 for task in bundle:
                     queue.finish(attempt(task, shared, post))

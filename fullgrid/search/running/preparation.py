@@ -13,6 +13,7 @@ from fullgrid.search.executor import Executor
 from fullgrid.search.hardware import Hardware, Shape
 from fullgrid.search.planning.plan import Plan, named_steps
 from fullgrid.search.running.copies import copies_of
+from fullgrid.search.running.vectors import users_of, vectors_of
 from fullgrid.search.worker.prepared import Prepared
 from fullgrid.search.worker.training import Training
 from fullgrid.store import Store
@@ -42,7 +43,7 @@ def task_for(kind: type[Kind], cell: Cell, seed: int, fold: int | None, hardware
 def prepare(
     plan: Plan, cells: Sequence[Cell], folds: Iterable[int | None], store: Store | None, executor: Executor
 ) -> Prepared:
-    """With no store, as for timing, originals stand in for augmented copies."""
+    """With no store, as for timing, originals stand in for augmented copies, and no vectors are made."""
     manifest, steps = plan.manifest, [(kind, step) for (kind, _), step in named_steps(cells).items()]
     supplies = executor.supplies([each for each in steps if each[0] == "model"], manifest.model_files)
     targets = {
@@ -69,4 +70,8 @@ def prepare(
             twins |= zip(own, np.split(numbers, np.cumsum([len(each) for each in own.values()])[:-1]), strict=True)
     bf16 = any(cell.recipe.model.options.get("cpu_precision") == "bf16" for cell in cells)
     shared = plan.truth, plan.corpus.ties, manifest.metric, manifest.tests
-    return Prepared(*shared, targets, origins, texts, twins, supplies, bf16)
+    prepared = Prepared(*shared, targets, origins, texts, twins, supplies, bf16)
+    for step, users in users_of(cells) if store else []:
+        distinct = prepared.distinct_texts(cell.recipe for cell in users)
+        prepared.vectors[step.key] = vectors_of(step, users[0], distinct, plan, executor)
+    return prepared

@@ -1,6 +1,8 @@
 """The work that is done once a sweep and shared with its workers, and one run's training set made from it."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,26 @@ from fullgrid.records import FurtherTest, Recipe
 from fullgrid.scoring.labels import majority_labels
 from fullgrid.search.worker.supplies import Supplies
 from fullgrid.store.posts import Truth
-from fullgrid.training_set import TrainingSet
+from fullgrid.trainables.families import embedders_of
+from fullgrid.training_set import Memo, TrainingSet
+
+
+@dataclass(frozen=True)
+class Vectors:
+    texts: list[str]
+    array: np.ndarray
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return {text: row for row, text in enumerate(self.texts)}
+
+    def __call__(self, texts: list[str]) -> np.ndarray:
+        return self.array[[self._rows[text] for text in texts]]
+
+
+def sources_of(recipe: Recipe) -> list[tuple[str, ...]]:
+    """The keys of a recipe's posts and copies in `Prepared.texts`."""
+    return [(key, *recipe.cleaning) for key in ("", *(step.key for step in recipe.augmentation))]
 
 
 @dataclass(frozen=True)
@@ -30,18 +51,26 @@ class Prepared:
     supplies: Supplies
     bf16: bool
     """Whether any cell trains in bf16 on a CPU. A worker may meet such a cell after others."""
+    vectors: dict[str, Vectors] = field(default_factory=dict)
+    """By embedder."""
+    memo: Memo = field(default_factory=Memo)
+    """Each worker fills its own."""
+
+    def distinct_texts(self, recipes: Iterable[Recipe]) -> list[str]:
+        sources = dict.fromkeys(source for recipe in recipes for source in sources_of(recipe))
+        return list(dict.fromkeys(text for source in sources for text in self.texts[source]))
 
     def posts(self, recipe: Recipe, rows: np.ndarray) -> list[str]:
         return list(self.texts["", *recipe.cleaning][rows])
 
     def training_set(self, recipe: Recipe, seed: int, fold: int | None, stopping: bool) -> TrainingSet:
         """With `stopping`, the slice for early stopping and tuning is left out."""
-        copies = [step.key for step in recipe.augmentation]
-        sources = [(key, *recipe.cleaning) for key in ("", *copies)]
+        copies, sources = [step.key for step in recipe.augmentation], sources_of(recipe)
         twins = np.concatenate([self.twins[key] for key in sources]) if copies or recipe.cleaning else None
         targets, held_out = self.targets[recipe.dataset.key, fold], held_out_rows(self.truth.split, fold, stopping)
         chosen = select(targets.toarray(), [self.origins[key] for key in copies], held_out, twins)
         texts = np.concatenate([self.texts[key] for key in sources])[chosen.places].tolist()
         labels = majority_labels(chosen.targets, self.ties)
         rows, weights = balance(labels, len(self.truth.classes), recipe.balancing, seed)
-        return TrainingSet(texts, chosen.targets, rows, weights, seed, ties=self.ties)
+        vectors = [self.vectors[step.key] for step in embedders_of(recipe.model) if step.key in self.vectors]
+        return TrainingSet(texts, chosen.targets, rows, weights, seed, ties=self.ties, vectors=vectors, memo=self.memo)

@@ -3,11 +3,13 @@
 import contextlib
 import ctypes
 import functools
+import gc
+import importlib
 import os
 import platform
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 from importlib import metadata
 
@@ -63,6 +65,16 @@ def limited_to(shape: Shape) -> Iterator[None]:
         stack.enter_context(threadpoolctl.threadpool_limits(shape.cpus))
         stack.enter_context(gpu_allowed(shape.gpus > 0))
         yield
+
+
+def load(modules: Iterable[str]) -> None:
+    """Import without the garbage collector, which would walk torch's million new objects again and again."""
+    with contextlib.ExitStack() as stack:
+        if gc.isenabled():
+            gc.disable()
+            stack.callback(gc.enable)
+        for module in modules:
+            importlib.import_module(module)
 
 
 def keep_freed_memory() -> None:

@@ -1,7 +1,6 @@
 """The tasks that train a model: a run, an export, a trial of tuning, and a timing."""
 
 import dataclasses
-import importlib
 import tempfile
 import time
 from abc import abstractmethod
@@ -17,8 +16,8 @@ from fullgrid.scoring.metrics import METRICS, Answers, metrics_of, score
 from fullgrid.search.tasks import Outcome, Post, Task
 from fullgrid.search.worker import process
 from fullgrid.search.worker.prepared import Prepared
-from fullgrid.trainables.families import MODELS, Model
-from fullgrid.training_set import Predict, TrainingSet
+from fullgrid.trainables.families import MODELS, Model, repeats
+from fullgrid.training_set import MEMO_BYTES, Predict, TrainingSet
 
 TIMING_SECONDS = 2.0
 POST_SECONDS = 5.0
@@ -30,6 +29,7 @@ class Trained:
 
     run: Run
     start_up: float
+    """Seconds that a worker spends only once."""
     probabilities: np.ndarray | None = None
     notes: list[str] = field(default_factory=list)
     files: dict[str, bytes] = field(default_factory=dict)
@@ -64,8 +64,7 @@ class Training(Task):
         if shared.bf16:
             process.keep_few_kernels()
         options = shared.supplies.options(self.cell.recipe.model)
-        for module in self.imports:
-            importlib.import_module(module)
+        process.load(self.imports)
         trained = Trained(self.record(status="done"), time.perf_counter() - began)
         with process.seeded(self.seed, own_code=self.cell.recipe.model.code is not None):
             data = self._training_set(shared, post)
@@ -139,6 +138,18 @@ class Scoring(Training):
 
     keep_model: bool = False
 
+    def perform(self, shared: Prepared, post: Post) -> Trained:
+        """A fit that this worker has made before is not repeated. Its record keeps the time that it took."""
+        if self.keep_model or not repeats(self.cell.recipe):
+            return super().perform(shared, post)
+        if (key := (self.cell.id, self.fold)) not in shared.memo.kept:
+            trained = super().perform(shared, post)
+            shared.memo.keep({key: trained}, np.asarray(trained.probabilities).nbytes)
+            return trained
+        before = shared.memo.kept[key]
+        run = before.run.model_copy(update={"run_id": self.id, "seed": self.seed, "finished": time.time()})
+        return dataclasses.replace(before, run=run)
+
     def train(self, shared: Prepared, data: TrainingSet, options: dict[str, Any], trained: Trained) -> None:
         truth, run = shared.truth, trained.run
         sets = truth.split.sets(self.fold, self.cell.tuned_from is not None)
@@ -209,8 +220,12 @@ class Timing(Training):
         epochs, options = options.get("epochs", 1), options | ({"epochs": 1} if "epochs" in options else {})
         each_class = np.unique(data.labels, return_index=True)[1]
         rows = np.concatenate([each_class, np.random.default_rng(0).permutation(data.rows)])
+        scored, memo = np.concatenate(list(shared.truth.split.sets(self.fold).values())), data.memo
+        posts = len(data.texts) + len(scored)
 
-        def timed(size: int) -> tuple[float, Model]:
+        def timed(size: int, afresh: bool = True) -> tuple[float, Model]:
+            if afresh:  # With as much room for the sample as a run has for that share of its posts.
+                memo.kept, memo.room = {}, MEMO_BYTES * size / posts
             began = time.perf_counter()
             model = self.fit(dataclasses.replace(data, rows=rows[:size], check=None), options)
             return time.perf_counter() - began, model
@@ -223,9 +238,13 @@ class Timing(Training):
             seconds, model = timed(size)
             if seconds - base > TIMING_SECONDS or size == len(rows):
                 break
-        per_row = max(0.0, seconds - base) / max(1, size - small)
-        scored = np.concatenate(list(shared.truth.split.sets(self.fold).values()))
-        sample, began = shared.posts(self.cell.recipe, scored[: 2 * size]), time.perf_counter()
+        sample = shared.posts(self.cell.recipe, scored[: 2 * size])
+        if memo.kept:  # What a model keeps is made by a worker's first run alone.
+            once = max(0.0, seconds - timed(size, afresh=False)[0]) / size
+            trained.start_up += once * posts
+            seconds, base, memo.room = seconds - once * size, base - once * small, MEMO_BYTES * len(sample) / posts
+            model.predict(sample)
+        per_row, began = max(0.0, seconds - base) / max(1, size - small), time.perf_counter()
         model.predict(sample)
         scoring = (time.perf_counter() - began) * len(scored) / len(sample)
-        trained.run.seconds = base + per_row * max(0, len(data.rows) * epochs - small) + scoring
+        trained.run.seconds = max(0.0, base) + per_row * max(0, len(data.rows) * epochs - small) + scoring

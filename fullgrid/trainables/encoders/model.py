@@ -1,6 +1,5 @@
 """Hugging Face encoders with a classification head."""
 
-import contextlib
 import copy
 import dataclasses
 import functools
@@ -14,16 +13,17 @@ from transformers import AutoModelForSequenceClassification, PreTrainedModel
 from fullgrid.hardware.pretrained import load_model, quietly
 from fullgrid.hardware.torch_state import device, isolated
 from fullgrid.trainables.encoders.checkpoint import with_new_head
-from fullgrid.trainables.encoders.embedding import cut_embedding
-from fullgrid.trainables.encoders.packed import Packed, can_pack, training_width
+from fullgrid.trainables.encoders.layers import can_pack
+from fullgrid.trainables.encoders.packed import Packed, training_width
 from fullgrid.trainables.encoders.padded import Padded
+from fullgrid.trainables.encoders.partial import training_part
 from fullgrid.trainables.encoders.self_check import why_no_graphs
 from fullgrid.trainables.encoders.tokenizer import PairLayout, open_tokenizer, pair_layout, units, warm_tokenizer
 from fullgrid.trainables.loop import can_replay, train
 from fullgrid.trainables.network import Network, cpu_has_bf16
 from fullgrid.trainables.neural import NeuralModel, Tokenise
 from fullgrid.trainables.settings import EncoderSettings
-from fullgrid.training_set import TrainingSet
+from fullgrid.training_set import Memo, TrainingSet
 
 
 @dataclasses.dataclass
@@ -41,12 +41,13 @@ class EncoderModel(NeuralModel):
         return cls(network, tokenise, max_length, ids[:start], ids[start + len(inner) :], tokenizer=tokenizer)
 
     @classmethod
-    def fresh(cls, settings: EncoderSettings, n_classes: int, seed: int) -> Self:
+    def fresh(cls, settings: EncoderSettings, n_classes: int, seed: int, memo: Memo | None = None) -> Self:
         """The checkpoint with a new head, still on the CPU."""
         cpu_bf16 = settings.cpu_precision == "bf16" and device().type == "cpu"
         if cpu_bf16 and not cpu_has_bf16():
             raise ValueError("this processor cannot multiply in bf16; take `cpu_precision: bf16` out of the sweep")
-        tokenizer, tokenise = warm_tokenizer(str(settings.checkpoint))
+        folder = str(settings.checkpoint)
+        tokenizer, tokenise = (memo or Memo()).once((warm_tokenizer, folder), lambda: warm_tokenizer(folder))
         model = with_new_head(settings, n_classes, seed, tokenizer.pad_token_id)
         self = cls.around(model, tokenizer, tokenise, settings.max_length)
         self.network.cpu_bf16 = cpu_bf16
@@ -56,14 +57,13 @@ class EncoderModel(NeuralModel):
     @isolated()
     @quietly()
     def fit(cls, name: str, data: TrainingSet, settings: EncoderSettings) -> Self:
-        self = cls.fresh(settings, data.targets.shape[1], data.seed)
+        self = cls.fresh(settings, data.targets.shape[1], data.seed, data.memo)
         if data.cuda_graphs is None and can_replay(self.network, settings):
             reason = why_no_graphs(self.network.model, settings)
             self.notes += [f"Training without CUDA graphs: {reason}."] if reason else []
             data = dataclasses.replace(data, cuda_graphs=not reason)
         posts = self.encode(data.texts)
-        packed = isinstance(self.network, Packed)
-        with cut_embedding(self.network.model, posts, settings) if packed else contextlib.nullcontext():
+        with training_part(self.network, posts, settings, data.memo):
             self.curve = train(self.network, posts, data, settings, self.predict)
         return self
 

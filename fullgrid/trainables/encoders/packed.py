@@ -4,9 +4,9 @@ A batch's tokens lie end to end, so the dense layers see no padding. For attenti
 that each hold several posts, under a block-diagonal mask. The last layer is computed for the pooled token alone.
 """
 
-import functools
+import itertools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,22 +14,22 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fullgrid.hardware.torch_state import device
-from fullgrid.trainables.network import Dropout, Network, first_fit, padded_places, spans, take, token_ids, token_types
+from fullgrid.trainables.encoders.configs import first_position
+from fullgrid.trainables.encoders.layers import ACTIVATIONS, ARCHITECTURES, Layer
+from fullgrid.trainables.network import (
+    Dropout,
+    Network,
+    first_fit,
+    on_device,
+    padded_places,
+    spans,
+    take,
+    token_ids,
+    token_types,
+)
 
-ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
-    "gelu": functional.gelu,
-    "gelu_new": functools.partial(functional.gelu, approximate="tanh"),
-    "relu": functional.relu,
-}
-
-
-def can_pack(config: Any) -> bool:
-    return (
-        config.model_type in ("bert", "roberta", "xlm-roberta", "albert")
-        and config.hidden_act in ACTIVATIONS
-        and getattr(config, "position_embedding_type", "absolute") == "absolute"
-        and not getattr(config, "is_decoder", False)
-    )
+_FEWEST_TOKENS = 64
+"""A product with fewer rows takes another kernel, which rounds differently."""
 
 
 def training_width(max_length: int) -> int | None:
@@ -37,50 +37,36 @@ def training_width(max_length: int) -> int | None:
     return -(-max_length // 8) * 8 if device().type == "cuda" else None
 
 
-class Layer(NamedTuple):
-    attention: Any
-    mix: nn.Linear
-    mix_norm: nn.LayerNorm
-    expand: nn.Linear
-    shrink: nn.Linear
-    norm: nn.LayerNorm
-    shrink_dropout: float
+def _weight(linear: Any) -> Tensor:
+    """With its LoRA adapter, which peft's own `weight` leaves out."""
+    return linear.weight + sum(map(linear.get_delta_weight, linear.lora_A)) if _adapted(linear) else linear.weight
 
 
-def _layers(model: Any) -> list[Layer]:
-    config, encoder = model.config, model.base_model.encoder
-    if config.model_type == "albert":
-        depth, groups = config.num_hidden_layers, encoder.albert_layer_groups
-        return [
-            Layer(
-                x.attention, x.attention.dense, x.attention.LayerNorm, x.ffn, x.ffn_output, x.full_layer_layer_norm, 0
-            )
-            for i in range(depth)
-            for x in groups[int(i / (depth / len(groups)))].albert_layers
-        ]
-    return [
-        Layer(
-            x.attention.self,
-            x.attention.output.dense,
-            x.attention.output.LayerNorm,
-            x.intermediate.dense,
-            x.output.dense,
-            x.output.LayerNorm,
-            config.hidden_dropout_prob,
-        )
-        for x in encoder.layer
-    ]
+def _adapted(linear: nn.Module) -> bool:
+    return not isinstance(linear, nn.Linear)
 
 
 class Packed(Network):
     def __init__(self, model: Any, fixed_width: int | None = None) -> None:
         """With `fixed_width`, training batches take one of a few shapes: an even number of full rows that wide."""
         super().__init__()
-        self.model, self.config, self.layers = model, model.config, _layers(model)
+        self.model, self.config, self.kind = model, model.config, ARCHITECTURES[model.config.model_type]
         self.fixed_width, self.replayable = fixed_width, fixed_width is not None
-        self.dropout = Dropout()
+        self.dropout, self.rates = Dropout(), self.kind.rates(self.config)
         self.heads = self.config.num_attention_heads
-        self.roberta = "roberta" in self.config.model_type
+        self.activation = ACTIVATIONS[getattr(self.config, self.kind.activation)]
+        self.first_position = first_position(self.config.to_dict())
+        self.frozen = 0
+        self.below: Callable[[Packed, Sequence[np.ndarray]], list[Tensor]] | None = None
+        """If set, it gives each post's output of the `frozen` lowest layers, and a step starts from there."""
+
+    @property
+    def layers(self) -> list[Layer]:
+        return self.kind.layers(self.model.base_model)
+
+    def _per_token(self, posts: Sequence[np.ndarray], positions: np.ndarray) -> list[np.ndarray]:
+        types = [np.concatenate([*map(token_types, posts)])] if any(post.ndim > 1 for post in posts) else []
+        return [np.concatenate([*map(token_ids, posts)]), positions + self.first_position, *types]
 
     def collate(self, posts: Sequence[np.ndarray]) -> list[np.ndarray]:
         lengths = np.array([len(post) for post in posts])
@@ -92,64 +78,91 @@ class Packed(Network):
         slots = offsets[owners] + positions
         places, slot_owners = np.zeros(rows * width, np.int64), np.full(rows * width, -1)
         places[slots], slot_owners[slots] = np.arange(len(slots)), owners
-        positions += self.config.pad_token_id + 1 if self.roberta else 0
-        types = [np.concatenate([*map(token_types, posts)])] if any(post.ndim > 1 for post in posts) else []
-        per_token = np.stack([np.concatenate([*map(token_ids, posts)]), positions, slots, *types])
+        per_token = np.stack([slots, *self._per_token(posts, positions)])
         if fixed_width:  # Nothing attends to the repeats that fill the shape, so they get no gradient.
             per_token = np.pad(per_token, ((0, 0), (0, rows * width - len(slots))), "edge")
         shape = (rows, width)
         return [per_token, places.reshape(shape), slot_owners.reshape(shape), *padded_places(starts, lengths, width)]
 
-    def forward(self, per_token: Tensor, places: Tensor, owners: Tensor, by_post: Tensor, real: Tensor) -> Tensor:
-        ids, positions, slots, *types = per_token
-        base = self.model.base_model
-        tables = base.embeddings
-        typed = tables.token_type_embeddings(types[0]) if types else tables.token_type_embeddings.weight[0]
-        x = tables.word_embeddings(ids) + typed + tables.position_embeddings(positions)
-        x = self.dropout(tables.LayerNorm(x), self.config.hidden_dropout_prob)
-        if self.config.model_type == "albert":
-            x = base.encoder.embedding_hidden_mapping_in(x)
+    def inputs(self, posts: Sequence[np.ndarray]) -> list[Tensor]:
+        tensors = super().inputs(posts)
+        if self.below is None:
+            return tensors
+        states = self.below(self, posts)
+        filler = states[0].new_zeros(tensors[0].shape[1] - sum(map(len, states)), states[0].shape[1])
+        return [*tensors, torch.cat([*states, filler])]
+
+    def forward(
+        self, per_token: Tensor, places: Tensor, owners: Tensor, by_post: Tensor, real: Tensor, x: Tensor | None = None
+    ) -> Tensor:
+        slots, *tokens = per_token
+        x = self._embed(*tokens) if x is None else x
         mask = torch.where(owners[:, None, :, None] == owners[:, None, None, :], 0.0, -torch.inf)
-        for layer in self.layers[:-1]:
-            x = self._finish(layer, x, take(self._attend(layer.attention, x, places, mask), slots))
+        first_mask = torch.where(real[:, None], 0.0, -torch.inf)
+        if (bias := self._bias(places)) is not None:  # It goes by distance, so it holds wherever in a row a post is.
+            mask, first_mask = mask + bias, first_mask + bias[:, :, 0]
+        *layers, last = self.layers[self.frozen :]
+        for layer in layers:
+            x = self._finish(layer, x, take(self._attend(take(self._project(layer, x), places), mask), slots))
         posts = take(x, by_post)
         first = take(x, by_post[:, 0])
-        x = self._finish(self.layers[-1], first, self._attend_first(self.layers[-1].attention, first, posts, real))
-        return self._classify(x)
+        x = self._finish(last, first, self._attend_first(last, first, posts, first_mask))
+        return self.kind.classify(self.model, x)
 
-    def _attend(self, attention: Any, x: Tensor, places: Tensor, mask: Tensor) -> Tensor:
-        parts = (attention.query, attention.key, attention.value)
-        projected = functional.linear(x, torch.cat([p.weight for p in parts]), torch.cat([p.bias for p in parts]))
-        split = take(projected, places).unflatten(-1, (3, self.heads, -1)).unbind(2)
-        query, key, value = (part.transpose(1, 2) for part in split)
-        rate = self.config.attention_probs_dropout_prob if self.training else 0.0
-        if rate and x.device.type == "cpu":  # Torch's fused CPU attention has no dropout.
+    def states(self, posts: Sequence[np.ndarray], depth: int | None = None) -> list[Tensor]:
+        """Each post's tokens after the lowest `depth` layers. Posts of one length should be neighbours.
+
+        Attention takes each length apart, so that no post's place in a row, and so no other post, alters its rounding.
+        """
+        filled = [*posts, *[posts[-1]] * -(-max(0, _FEWEST_TOKENS - sum(map(len, posts))) // len(posts[-1]))]
+        lengths = [len(post) for post in filled]
+        shapes = [(len(list(same)), length) for length, same in itertools.groupby(lengths)]
+        x = self._embed(*on_device(np.stack(self._per_token(filled, spans(np.array(lengths))[2])), self.device))
+        biases = [self._bias(x.new_empty(shape)) for shape in shapes]
+        for layer in self.layers[:depth]:
+            groups = zip(self._project(layer, x).split([n * width for n, width in shapes]), shapes, biases, strict=True)
+            x = self._finish(layer, x, torch.cat([self._attend(g.unflatten(0, shape), b) for g, shape, b in groups]))
+        return list(x.split(lengths))[: len(posts)]
+
+    def _embed(self, ids: Tensor, positions: Tensor, types: Tensor | None = None) -> Tensor:
+        tables = self.model.base_model.embeddings
+        x = tables.word_embeddings(ids)
+        if hasattr(tables, "token_type_embeddings"):
+            x = x + (tables.token_type_embeddings.weight[0] if types is None else tables.token_type_embeddings(types))
+        x = self.dropout(tables.LayerNorm(x + tables.position_embeddings(positions)), self.rates.embedding)
+        return self.kind.project(self.model.base_model, x)
+
+    def _bias(self, rows: Tensor) -> Tensor | None:
+        return self.kind.bias(self.model.base_model, rows[:1]) if self.kind.bias else None
+
+    def _project(self, layer: Layer, x: Tensor) -> Tensor:
+        parts = (layer.query, layer.key, layer.value)
+        if any(map(_adapted, parts)):  # A sum of weights would need the whole matrix's gradient, which LoRA spares.
+            return torch.cat([part(x) for part in parts], dim=-1)
+        return functional.linear(x, torch.cat([p.weight for p in parts]), torch.cat([p.bias for p in parts]))
+
+    def _attend(self, rows: Tensor, mask: Tensor | None) -> Tensor:
+        query, key, value = (part.transpose(1, 2) for part in rows.unflatten(-1, (3, self.heads, -1)).unbind(2))
+        rate = self.rates.attention if self.training else 0.0
+        if rate and rows.device.type == "cpu":  # Torch's fused CPU attention has no dropout.
             scores = torch.add(mask, query @ key.transpose(2, 3), alpha=query.shape[-1] ** -0.5)
             mixed = self.dropout(scores.softmax(-1), rate) @ value
         else:
-            mixed = functional.scaled_dot_product_attention(query, key, value, mask.to(query.dtype), rate)
-        return mixed.transpose(1, 2).reshape(places.numel(), -1)
+            mask = None if mask is None else mask.to(query.dtype)
+            mixed = functional.scaled_dot_product_attention(query, key, value, mask, rate)
+        return mixed.transpose(1, 2).reshape(rows.shape[:2].numel(), -1)
 
-    def _attend_first(self, attention: Any, first: Tensor, posts: Tensor, real: Tensor) -> Tensor:
+    def _attend_first(self, layer: Layer, first: Tensor, posts: Tensor, mask: Tensor) -> Tensor:
         """Attention from one token per post. Folding the key and value weights in spares projecting every token."""
         by_head = (self.heads, -1)
-        query = attention.query(first).unflatten(1, by_head)
-        probe = torch.einsum("bhd,hdc->bhc", query, attention.key.weight.unflatten(0, by_head))
+        query = layer.query(first).unflatten(1, by_head)
+        probe = torch.einsum("bhd,hdc->bhc", query, _weight(layer.key).unflatten(0, by_head))
         # The key's bias adds the same to each of a head's scores, which softmax ignores.
-        scores = (probe @ posts.transpose(1, 2) * query.shape[-1] ** -0.5).masked_fill(~real[:, None], -torch.inf)
-        weights = self.dropout(scores.softmax(-1), self.config.attention_probs_dropout_prob)
-        mixed = torch.einsum("bhc,hdc->bhd", weights @ posts, attention.value.weight.unflatten(0, by_head))
-        return (mixed + weights.sum(-1, keepdim=True) * attention.value.bias.view(by_head)).flatten(1)
+        scores = probe @ posts.transpose(1, 2) * query.shape[-1] ** -0.5 + mask
+        weights = self.dropout(scores.softmax(-1), self.rates.attention)
+        mixed = torch.einsum("bhc,hdc->bhd", weights @ posts, _weight(layer.value).unflatten(0, by_head))
+        return (mixed + weights.sum(-1, keepdim=True) * layer.value.bias.view(by_head)).flatten(1)
 
     def _finish(self, layer: Layer, x: Tensor, mixed: Tensor) -> Tensor:
-        x = layer.mix_norm(self.dropout(layer.mix(mixed), self.config.hidden_dropout_prob, x))
-        hidden = ACTIVATIONS[self.config.hidden_act](layer.expand(x))
-        return layer.norm(self.dropout(layer.shrink(hidden), layer.shrink_dropout, x))
-
-    def _classify(self, first: Tensor) -> Tensor:
-        model = self.model
-        if self.roberta:
-            return model.classifier(first[:, None])
-        pooler = model.base_model.pooler
-        pooled = pooler(first).tanh() if self.config.model_type == "albert" else pooler(first[:, None])
-        return model.classifier(model.dropout(pooled))
+        x = layer.mix_norm(self.dropout(layer.mix(mixed), self.rates.mix, x))
+        return layer.norm(self.dropout(layer.shrink(self.activation(layer.expand(x))), self.rates.shrink, x))

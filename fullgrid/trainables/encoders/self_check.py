@@ -13,18 +13,20 @@ from transformers import BertConfig, BertForSequenceClassification
 from fullgrid.hardware.devices import first_line
 from fullgrid.hardware.torch_state import device, isolated
 from fullgrid.trainables.encoders.checkpoint import set_dropout
-from fullgrid.trainables.encoders.embedding import CutEmbedding, cut_embedding
 from fullgrid.trainables.encoders.packed import Packed, training_width
 from fullgrid.trainables.encoders.padded import Padded
+from fullgrid.trainables.encoders.partial import training_part
 from fullgrid.trainables.graphs import EAGER_STEPS
 from fullgrid.trainables.loop import can_replay, stepper
 from fullgrid.trainables.network import Network, autocast, on_device
 from fullgrid.trainables.settings import EncoderSettings, LoopSettings
+from fullgrid.training_set import Memo
 
 _TIMED_STEPS = 5
 _SMALL_SHARE = 1e-3
 """A weight's gradient counts as at least this share of the whole, since some are zero but for rounding."""
 _ROUNDING_MARGIN = 4
+_PARTS: list[dict[str, int]] = [{}, {"train_layers": 2}, {"lora": 4}]
 
 
 class Gaps(NamedTuple):
@@ -43,7 +45,7 @@ class Comparison:
     speed_ratio: float
     """The stock model's time for a step over the packed one's, with CUDA graphs if they are on."""
     passed: bool
-    """Of the step without graphs, which runs fall back on."""
+    """Of the step without graphs, which runs fall back on. It and the gaps cover `train_layers` and `lora` too."""
     graphs: Literal["on", "failed", "unavailable"]
     why_no_graphs: str | None = None
 
@@ -75,11 +77,12 @@ def compare_with_stock() -> Comparison:
     with torch.no_grad():  # Biases start at zero, which would hide one that is left out.
         for parameter in model.parameters():
             parameter += 0.02 * torch.randn_like(parameter)
-    settings = LoopSettings()
-    gaps, passed = _compare(model, settings, graphs=False)
+    levels = [EncoderSettings(checkpoint=None, **part) for part in _PARTS]
+    each_gaps, verdicts = zip(*(_compare(model, level, graphs=False) for level in levels), strict=True)
+    settings, gaps, passed = levels[0], Gaps(*np.max(each_gaps, axis=0).tolist()), all(verdicts)
     packed = Packed(copy.deepcopy(model), training_width(settings.max_length))
     replayable = can_replay(packed, settings)
-    reason = _graph_fault(model, settings) if replayable else None
+    reason = next(filter(None, (_graph_fault(model, level) for level in levels)), None) if replayable else None
     graphs = replayable and not reason
     ratio = _seconds(Padded(model, model.config.pad_token_id), settings, False) / _seconds(packed, settings, graphs)
     return Comparison(*gaps, ratio, passed, "on" if graphs else "failed" if reason else "unavailable", reason)
@@ -90,13 +93,13 @@ _verdicts: dict[tuple[object, ...], str | None] = {}
 
 def why_no_graphs(model: Any, settings: EncoderSettings) -> str | None:
     """None if the replayed step equals the stock model's. A process tries each model once on each GPU."""
-    key = settings.checkpoint, settings.optimizer, device()
+    key = settings.checkpoint, settings.optimizer, settings.train_layers, settings.lora, device()
     if key not in _verdicts:
         _verdicts[key] = _graph_fault(model, settings)
     return _verdicts[key]
 
 
-def _graph_fault(model: Any, settings: LoopSettings) -> str | None:
+def _graph_fault(model: Any, settings: EncoderSettings) -> str | None:
     try:
         gaps, passed = _compare(model, settings, graphs=True)
     except RuntimeError as error:
@@ -107,19 +110,26 @@ def _graph_fault(model: Any, settings: LoopSettings) -> str | None:
 
 
 @isolated()
-def _compare(model: Any, settings: LoopSettings, graphs: bool) -> tuple[Gaps, bool]:
+def _compare(model: Any, settings: EncoderSettings, graphs: bool) -> tuple[Gaps, bool]:
     """On a copy of `model`, without dropout. The reference is the stock model in fp32."""
-    model = copy.deepcopy(model).to(device())
+    model = copy.deepcopy(model)
     set_dropout(model.config, 0.0)
     for module in model.modules():
         if isinstance(module, nn.Dropout):
             module.p = 0.0
     earlier, batch = _batches(model.config, settings)
     packed = Packed(model, training_width(settings.max_length)).train()
-    exact = _stock_step(model, batch, autocast(packed.device, "fp32"))
-    # How far the stock model itself strays in this precision grows with its depth and its weights.
-    rounding = _stock_step(model, batch, autocast(packed.device, packed.precision)).gaps(exact)
-    step, learns = _packed_step(packed, earlier, batch, settings, graphs)
+    with training_part(
+        packed, [*earlier.posts, *batch.posts, np.array([model.config.pad_token_id or 0])], settings, Memo()
+    ):
+        for name, weight in model.named_parameters():
+            if "lora_B" in name:  # It starts at zero, which would hide an adapter that is left out.
+                nn.init.normal_(weight, std=0.02)
+        packed.to(device())
+        exact = _stock_step(model, batch, autocast(packed.device, "fp32"))
+        # How far the stock model itself strays in this precision grows with its depth and its weights.
+        rounding = _stock_step(model, batch, autocast(packed.device, packed.precision)).gaps(exact)
+        step, learns = _packed_step(packed, earlier, batch, settings, graphs)
     gaps = step.gaps(exact)
     limits = np.fmax(_ALLOWED[packed.precision], _ROUNDING_MARGIN * np.nan_to_num(rounding, posinf=0))
     return gaps, learns and bool((np.array(gaps) <= limits).all())
@@ -133,7 +143,7 @@ def _batches(config: Any, settings: LoopSettings) -> tuple[_Batch, _Batch]:
 
     def post(length: int, pair: bool) -> np.ndarray:
         ids, second = rng.choice(words, length), np.arange(length) >= length // 2
-        return np.column_stack([ids, second & (config.type_vocab_size > 1)]) if pair else ids
+        return np.column_stack([ids, second & (getattr(config, "type_vocab_size", 1) > 1)]) if pair else ids
 
     def batch() -> _Batch:
         posts = [post(length, place % 2 == 0) for place, length in enumerate(rng.permutation(lengths))]
@@ -158,28 +168,22 @@ def _packed_step(
     network: Packed, earlier: _Batch, batch: _Batch, settings: LoopSettings, graphs: bool
 ) -> tuple[_Step, bool]:
     """The training loop's own step on `batch`, once any graph has been recorded on another; and whether it learns."""
-    model, posts = network.model, [*earlier.posts, *batch.posts]
-    with cut_embedding(model, posts, settings):
-        trained = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
-        seen = {name: torch.zeros_like(weight) for name, weight in trained.items()}
+    trained = {name: weight for name, weight in network.model.named_parameters() if weight.requires_grad}
+    seen = {name: torch.zeros_like(weight) for name, weight in trained.items()}
 
-        def keep() -> None:
-            for name, weight in trained.items():
-                if weight.grad is not None:
-                    seen[name].copy_(weight.grad)
+    def keep() -> None:
+        for name, weight in trained.items():
+            if weight.grad is not None:
+                seen[name].copy_(weight.grad)
 
-        step = stepper(network.to(device()), settings, graphs, keep)
-        for _ in range(EAGER_STEPS + 1 if graphs else 0):
-            step(0.0, earlier.tensors(network))
-        head = list(trained.values())[-1]
-        before = head.detach().clone()
-        loss = step(1e-3, batch.tensors(network)).item()
-        learns = bool(head.isfinite().all()) and not head.equal(before)
-        gradients = {name: each.cpu() for name, each in seen.items()}
-        if isinstance(table := model.get_input_embeddings(), CutEmbedding):
-            name = next(name for name, weight in trained.items() if weight is table.weight)
-            gradients[name] = gradients[name][table.slots.cpu()]
-    return _Step(loss, gradients), learns
+    step = stepper(network.to(device()), settings, graphs, keep)
+    for _ in range(EAGER_STEPS + 1 if graphs else 0):
+        step(0.0, earlier.tensors(network))
+    head = list(trained.values())[-1]
+    before = head.detach().clone()
+    loss = step(1e-3, batch.tensors(network)).item()
+    learns = bool(head.isfinite().all()) and not head.equal(before)
+    return _Step(loss, {name: each.cpu() for name, each in seen.items()}), learns
 
 
 def _seconds(network: Network, settings: LoopSettings, graphs: bool) -> float:

@@ -1,6 +1,5 @@
 """An encoder's tokenizer: posts stay text, there is always a padding token, and pairs are laid out its own way."""
 
-import functools
 import re
 import unicodedata
 from typing import Any, NamedTuple
@@ -43,7 +42,6 @@ def open_tokenizer(folder: str) -> tuple[Any, Tokenise]:
     return tokenizer, tokenise
 
 
-@functools.lru_cache(maxsize=8)
 def warm_tokenizer(folder: str) -> tuple[Any, Tokenise]:
     tokenizer, tokenise = open_tokenizer(folder)
     return tokenizer, Remembered(tokenise)

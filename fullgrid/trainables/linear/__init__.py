@@ -1,0 +1,1 @@
+"""Logistic regression on n-grams and frozen encoders."""

@@ -1,0 +1,143 @@
+"""Logistic regression on blocks of features: word n-grams, character n-grams and frozen encoders' vectors."""
+
+import functools
+import itertools
+import json
+import pkgutil
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+from scipy import sparse
+from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
+
+from fullgrid.trainables.encoders.configs import files_in, needed_files
+from fullgrid.trainables.linear.ngrams import Counts, NGrams
+from fullgrid.trainables.linear.traits import EMBEDDER, encoders_of
+from fullgrid.trainables.settings import CHARACTERS, WORDS, LinearSettings
+from fullgrid.trainables.tokens import Remembered
+from fullgrid.training_set import Embed, TrainingSet
+
+VECTOR_LENGTH = 1.0
+"""What an encoder's vectors are scaled to, on average. A row of TF-IDF has length 1."""
+
+
+@dataclass(frozen=True)
+class LinearModel:
+    settings: LinearSettings
+    ngrams: dict[str, NGrams]
+    embedders: list[Embed]
+    weights: np.ndarray
+    """A row for each term of `ngrams`, then for each dimension of `embedders`."""
+    bias: np.ndarray
+
+    @classmethod
+    def fit(cls, name: str, data: TrainingSet, settings: LinearSettings) -> Self:
+        # Repeats, vote shares and class weights all come down to a weight for each pair of a text and a class.
+        mass = data.targets * data.class_weights * np.bincount(data.rows, minlength=len(data.texts))[:, None]
+        rows, labels = np.nonzero(mass)
+        ngrams, blocks = _ngrams(data, settings, rows)
+        embedders = list(data.vectors) or [_own_embedder(x, settings, data) for x in encoders_of(settings.features)]
+        vectors, centre, scale = _standardised([embed(data.texts) for embed in embedders], rows)
+        features = _side_by_side(blocks, vectors)
+        del blocks, vectors
+        weights, bias = _regression(features, labels, mass[rows, labels], mass.shape[1], settings.c)
+        # From here on, the weights take the vectors as they come.
+        of_vectors = weights[len(weights) - len(scale) :]
+        of_vectors *= scale[:, None]
+        return cls(settings, ngrams, embedders, weights, bias - centre @ of_vectors)
+
+    def predict(self, texts: list[str]) -> np.ndarray:
+        blocks = [block(texts) for block in (*self.ngrams.values(), *self.embedders)]
+        edges = itertools.pairwise(np.cumsum([0, *(block.shape[1] for block in blocks)]))
+        logits = sum(block @ self.weights[start:end] for block, (start, end) in zip(blocks, edges, strict=True))
+        return softmax(logits + self.bias, axis=1)
+
+    def save(self, folder: Path) -> None:
+        encoders = [Path(source) for source in encoders_of(self.settings.features)]
+        for place, source in enumerate(encoders):
+            for name in needed_files(files_in(source), str(source)):
+                (target := folder / f"encoder_{place}" / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(source / name, target)
+        saved = self.settings.model_dump(include={"ngrams", "max_length", "prompt"})
+        saved |= {"plain": False, "encoders": len(encoders)}
+        arrays = {"weights": self.weights, "bias": self.bias}
+        for kind, block in self.ngrams.items():
+            terms, idf = _SAVED_AS[kind]
+            saved[terms], arrays[idf] = block.terms(), block.weighting.idf_
+        (folder / "terms.json").write_text(json.dumps(saved))
+        save_file(arrays, folder / "model.safetensors")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        saved, arrays = json.loads((folder / "terms.json").read_text()), load_file(folder / "model.safetensors")
+        ngrams = {
+            kind: NGrams.known(kind, saved["ngrams"], saved.get("plain", True), saved[terms], arrays[idf])
+            for kind, (terms, idf) in _SAVED_AS.items()
+            if terms in saved
+        }
+        encoders = [str(folder / f"encoder_{place}") for place in range(saved.get("encoders", 0))]
+        reading = {key: saved.get(key) for key in ("ngrams", "max_length", "prompt")}
+        settings = LinearSettings(features=[*ngrams, *encoders], **reading)
+        return cls(settings, ngrams, [_embedder(x, settings) for x in encoders], arrays["weights"], arrays["bias"])
+
+
+_SAVED_AS = {WORDS: ("terms", "idf"), CHARACTERS: ("character_terms", "character_idf")}
+
+
+def _ngrams(data: TrainingSet, settings: LinearSettings, rows: np.ndarray) -> tuple[dict[str, NGrams], list[Any]]:
+    """Words alone are in double precision. Beside other features, memory counts for more."""
+    fitted, blocks, dtype = {}, [], np.float32 if settings.features else np.float64
+    for kind in (kind for kind in _SAVED_AS if kind in (settings.features or [WORDS])):
+        size = settings.ngrams if kind == WORDS else 0
+        counts = data.memo.once((Counts, kind, size), functools.partial(Counts, kind, size))
+        fitted[kind], block = NGrams.fit(counts, data.texts, 1 if kind == WORDS else 2, dtype)
+        blocks.append(block[rows])
+    return fitted, blocks
+
+
+def _embedder(folder: str, settings: LinearSettings) -> Embed:
+    return pkgutil.resolve_name(EMBEDDER)(folder, settings.max_length, settings.prompt)  # Only now is torch imported.
+
+
+def _own_embedder(folder: str, settings: LinearSettings, data: TrainingSet) -> Embed:
+    """For vectors that no sweep has made beforehand, as when `max_length` is tuned."""
+    key = EMBEDDER, folder, settings.max_length, settings.prompt
+    remembered = data.memo.once(key, lambda: Remembered[np.ndarray](_embedder(folder, settings)))  # type: ignore[arg-type]
+    return lambda texts: np.stack(remembered(texts))
+
+
+def _standardised(blocks: list[np.ndarray], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`rows` of the vectors, each encoder's centred and at one spread; and each dimension's centre and scale."""
+    vectors = np.hstack([np.zeros((len(rows), 0), np.float32), *(block[rows] for block in blocks)])
+    centre = np.concatenate([[], *(block.mean(axis=0, dtype=float) for block in blocks)])
+    spreads = [np.sqrt(block.var(axis=0, dtype=float).sum()) or 1.0 for block in blocks]
+    scale = VECTOR_LENGTH / np.repeat(spreads, [block.shape[1] for block in blocks]) if blocks else centre
+    vectors -= centre.astype(np.float32)
+    vectors *= scale.astype(np.float32)
+    return vectors, centre, scale
+
+
+def _side_by_side(blocks: list[Any], vectors: np.ndarray) -> Any:
+    if not blocks or not vectors.size:
+        return sparse.hstack(blocks, "csr") if len(blocks) > 1 else (*blocks, vectors)[0]
+    n, width = vectors.shape
+    columns = np.tile(np.arange(width, dtype=np.int32), n)  # csr_matrix(vectors) would take five times the memory.
+    return sparse.hstack([*blocks, sparse.csr_matrix((vectors.ravel(), columns, np.arange(n + 1) * width))], "csr")
+
+
+def _regression(
+    features: Any, labels: np.ndarray, mass: np.ndarray, n_classes: int, c: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """A fold can hold all of a rare class. Its run then never predicts that class."""
+    present, weights, bias = np.unique(labels), np.zeros((features.shape[1], n_classes)), np.full(n_classes, -np.inf)
+    bias[present] = 0.0
+    if len(present) > 1:
+        fitted = LogisticRegression(C=c, solver="newton-cg").fit(features, labels, mass)
+        own = present[-len(fitted.coef_) :]  # Of two classes, only the second has weights.
+        weights[:, own], bias[own] = fitted.coef_.T, fitted.intercept_
+    return weights, bias
