@@ -1,7 +1,5 @@
 """Augmented copies: made once per sweep, spread over the cluster, and kept in the results folder."""
 
-import contextlib
-import sqlite3
 from collections.abc import Callable
 from typing import Any
 
@@ -11,13 +9,13 @@ import pyarrow as pa
 from fullgrid.datasets.assembly import held_out_rows
 from fullgrid.datasets.augment.augmentations import AUGMENTATIONS
 from fullgrid.datasets.augment.quality import usable
-from fullgrid.datasets.reading.presets import cache_folder
 from fullgrid.errors import InputError, short
 from fullgrid.records import METHOD, Step, digest
 from fullgrid.search.executor import Executor
 from fullgrid.search.hardware import GIB
 from fullgrid.search.planning.plan import Plan
 from fullgrid.search.queue import Queue
+from fullgrid.search.running.cache import cache_of
 from fullgrid.search.tasks import Outcome
 from fullgrid.search.worker.rewriting import Originals, Rewriting
 from fullgrid.store import Store
@@ -59,31 +57,17 @@ def copies_of(step: Step, plan: Plan, store: Store, executor: Executor) -> list[
 
 def _through_cache(step: Step, originals: list[str], plan: Plan, executor: Executor) -> list[str]:
     """Rewrite only the texts that no sweep on this machine has rewritten, saving each batch as it comes."""
-    recipe = digest(METHOD, step.key)
-    keys = {text: digest(recipe, text) for text in originals}
-    path = cache_folder() / "copies.sqlite"
-    try:
-        with contextlib.closing(sqlite3.connect(path, timeout=60)) as cache:
-            cache.execute("CREATE TABLE IF NOT EXISTS copies (key TEXT PRIMARY KEY, text TEXT)")
-            rows = {
-                text: cache.execute("SELECT text FROM copies WHERE key = ?", [key]).fetchone()
-                for text, key in keys.items()
-            }
-            known = {text: row[0] for text, row in rows.items() if row}
-            missing = [text for text in keys if text not in known]
-            say(f"{step.name}: {len(known):,} posts are in the cache, {len(missing):,} to do.")
+    with cache_of(step, "copies") as cache:
+        known = cache.read(distinct := dict.fromkeys(originals))
+        missing = [text for text in distinct if text not in known]
+        say(f"{step.name}: {len(known):,} posts are in the cache, {len(missing):,} to do.")
 
-            def keep(start: int, made: list[str]) -> None:
-                batch = dict(zip(missing[start : start + len(made)], made, strict=True))
-                known.update(batch)
-                with cache:
-                    cache.executemany(
-                        "INSERT OR REPLACE INTO copies VALUES (?, ?)", [(keys[t], c) for t, c in batch.items()]
-                    )
+        def keep(start: int, made: list[str]) -> None:
+            batch = dict(zip(missing[start : start + len(made)], made, strict=True))
+            known.update(batch)
+            cache.write(batch)
 
-            _rewrite(step, missing, [], plan, executor, keep)
-    except sqlite3.Error as error:
-        raise InputError(f"cannot use the cache {path}: {error}") from None
+        _rewrite(step, missing, [], plan, executor, keep)
     return [known[text] for text in originals]
 
 
