@@ -8,6 +8,7 @@ import torch
 import transformers
 
 from benchmarks.words import Ordinary
+from fullgrid.hardware import products
 from fullgrid.scoring.labels import SingleLabel
 from fullgrid.trainables.encoders.model import EncoderModel
 from fullgrid.trainables.encoders.packed import Packed
@@ -108,6 +109,22 @@ def test_word_networks_equal_stock_layers(name):
     torch.testing.assert_close(found, logits, atol=1e-4, rtol=1e-3)
     expected = gradients(stock, logits.square().sum())["embedding.weight"]
     torch.testing.assert_close(gradients(ours, found.square().sum())["table"], expected, atol=1e-5, rtol=1e-3)
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs torch with oneDNN")
+@pytest.mark.parametrize("rows", [64, 77])
+@pytest.mark.parametrize("frozen", [False, True])
+def test_onednn_gives_a_stock_dense_layers_values_and_gradients(monkeypatch, rows, frozen):
+    monkeypatch.setattr(products, "prefers_onednn", lambda: True)
+    torch.manual_seed(0)
+    layer, x = torch.nn.Linear(20, 30).requires_grad_(not frozen), torch.randn(rows, 20, requires_grad=True)
+    wanted = [x] if frozen else [x, layer.weight, layer.bias]
+    found, expected = (
+        (y, *torch.autograd.grad(y.sin().sum(), wanted))
+        for y in (products.dense(x, layer.weight, layer.bias), layer(x))
+    )
+    assert "OneDnn" in found[0].grad_fn.name()
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
 
 
 def test_dropout_has_its_rate_and_keeps_the_mean():

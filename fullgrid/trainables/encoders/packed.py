@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fullgrid.hardware.products import FEWEST_ROWS, dense
 from fullgrid.hardware.torch_state import device
 from fullgrid.trainables.encoders.configs import first_position
 from fullgrid.trainables.encoders.layers import ACTIVATIONS, ARCHITECTURES, Layer
@@ -28,9 +29,6 @@ from fullgrid.trainables.network import (
     token_types,
 )
 
-_FEWEST_TOKENS = 64
-"""A product with fewer rows takes another kernel, which rounds differently."""
-
 
 def training_width(max_length: int) -> int | None:
     """The `fixed_width` for this device. A GPU's attention kernels want a multiple of 8."""
@@ -39,11 +37,19 @@ def training_width(max_length: int) -> int | None:
 
 def _weight(linear: Any) -> Tensor:
     """With its LoRA adapter, which peft's own `weight` leaves out."""
-    return linear.weight + sum(map(linear.get_delta_weight, linear.lora_A)) if _adapted(linear) else linear.weight
+    return sum(map(linear.get_delta_weight, linear.lora_A), linear.weight) if _adapted(linear) else linear.weight
 
 
 def _adapted(linear: nn.Module) -> bool:
     return not isinstance(linear, nn.Linear)
+
+
+def _through(linear: Any, x: Tensor) -> Tensor:
+    """An adapter is applied apart: a sum of weights would need the whole matrix's gradient, which LoRA spares."""
+    result = dense(x, linear.weight, linear.bias)
+    for name in linear.lora_A if _adapted(linear) else ():
+        result = torch.addmm(result, linear.lora_A[name](x), linear.lora_B[name].weight.T, alpha=linear.scaling[name])
+    return result
 
 
 class Packed(Network):
@@ -114,7 +120,7 @@ class Packed(Network):
 
         Attention takes each length apart, so that no post's place in a row, and so no other post, alters its rounding.
         """
-        filled = [*posts, *[posts[-1]] * -(-max(0, _FEWEST_TOKENS - sum(map(len, posts))) // len(posts[-1]))]
+        filled = [*posts, *[posts[-1]] * -(-max(0, FEWEST_ROWS - sum(map(len, posts))) // len(posts[-1]))]
         lengths = [len(post) for post in filled]
         shapes = [(len(list(same)), length) for length, same in itertools.groupby(lengths)]
         x = self._embed(*on_device(np.stack(self._per_token(filled, spans(np.array(lengths))[2])), self.device))
@@ -137,9 +143,9 @@ class Packed(Network):
 
     def _project(self, layer: Layer, x: Tensor) -> Tensor:
         parts = (layer.query, layer.key, layer.value)
-        if any(map(_adapted, parts)):  # A sum of weights would need the whole matrix's gradient, which LoRA spares.
-            return torch.cat([part(x) for part in parts], dim=-1)
-        return functional.linear(x, torch.cat([p.weight for p in parts]), torch.cat([p.bias for p in parts]))
+        if any(map(_adapted, parts)):
+            return torch.cat([_through(part, x) for part in parts], dim=-1)
+        return dense(x, torch.cat([p.weight for p in parts]), torch.cat([p.bias for p in parts]))
 
     def _attend(self, rows: Tensor, mask: Tensor | None) -> Tensor:
         query, key, value = (part.transpose(1, 2) for part in rows.unflatten(-1, (3, self.heads, -1)).unbind(2))
@@ -164,5 +170,6 @@ class Packed(Network):
         return (mixed + weights.sum(-1, keepdim=True) * layer.value.bias.view(by_head)).flatten(1)
 
     def _finish(self, layer: Layer, x: Tensor, mixed: Tensor) -> Tensor:
-        x = layer.mix_norm(self.dropout(layer.mix(mixed), self.rates.mix, x))
-        return layer.norm(self.dropout(layer.shrink(self.activation(layer.expand(x))), self.rates.shrink, x))
+        x = layer.mix_norm(self.dropout(_through(layer.mix, mixed), self.rates.mix, x))
+        hidden = self.activation(_through(layer.expand, x))
+        return layer.norm(self.dropout(_through(layer.shrink, hidden), self.rates.shrink, x))

@@ -22,9 +22,6 @@ from fullgrid.trainables.settings import CHARACTERS, WORDS, LinearSettings
 from fullgrid.trainables.tokens import Remembered
 from fullgrid.training_set import Embed, TrainingSet
 
-VECTOR_LENGTH = 1.0
-"""What an encoder's vectors are scaled to, on average. A row of TF-IDF has length 1."""
-
 
 @dataclass(frozen=True)
 class LinearModel:
@@ -112,11 +109,14 @@ def _own_embedder(folder: str, settings: LinearSettings, data: TrainingSet) -> E
 
 
 def _standardised(blocks: list[np.ndarray], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`rows` of the vectors, each encoder's centred and at one spread; and each dimension's centre and scale."""
+    """`rows` of the vectors side by side, and each dimension's centre and scale.
+
+    Each encoder's are centred and brought to a mean square length of 1, which is also that of a row of TF-IDF.
+    """
     vectors = np.hstack([np.zeros((len(rows), 0), np.float32), *(block[rows] for block in blocks)])
     centre = np.concatenate([[], *(block.mean(axis=0, dtype=float) for block in blocks)])
     spreads = [np.sqrt(block.var(axis=0, dtype=float).sum()) or 1.0 for block in blocks]
-    scale = VECTOR_LENGTH / np.repeat(spreads, [block.shape[1] for block in blocks]) if blocks else centre
+    scale = 1 / np.repeat(spreads, [block.shape[1] for block in blocks]) if blocks else centre
     vectors -= centre.astype(np.float32)
     vectors *= scale.astype(np.float32)
     return vectors, centre, scale
