@@ -48,8 +48,10 @@ def space_for(plan: Plan, cell: Cell, tune: Tune) -> dict[str, BaseDistribution]
             if key in fields:
                 if {FILE_SOURCE, MODEL_SOURCE} & {mark for mark in fields[key].metadata if isinstance(mark, str)}:
                     raise InputError(f"{key} names files, which cannot be tuned; list it under `grid` instead")
-                for value in [given.low, given.high] if isinstance(given, Range) else given:
-                    with_settings(plan, cell, {key: value})
+                ends = [given.low, given.high] if isinstance(given, Range) else given
+                taken = [with_settings(plan, cell, {key: value}).recipe.model.options[key] for value in ends]
+                if all(value is None for value in taken):
+                    continue  # As `max_length` is for `linear` without an encoder.
                 if not isinstance(given, Range):
                     space[key] = CategoricalDistribution(given)
                 elif fields[key].annotation in (int, int | None):
