@@ -16,6 +16,7 @@ from fullgrid.search.planning.own_code import REGISTRIES
 from fullgrid.search.running.tuning import space_for
 from tests.doc_corpora import write_corpora
 from tests.support import cli, keyword_posts
+from tests.tiny_models import save_encoder
 from tools import reference
 
 ROOT = Path(__file__).parents[1]
@@ -48,6 +49,7 @@ def test_sweep_snippets_resolve_and_links_lead_somewhere(page, tmp_path, monkeyp
 def test_commands_and_python_examples(private_ray, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     keyword_posts(noise=0.05).to_csv("posts.csv", index=False)
+    save_encoder("bert", "sentence-transformers/all-MiniLM-L6-v2")  # A folder comes before the hub's model of its name.
     commands = [
         line
         for page in PAGES

@@ -28,9 +28,11 @@ data:
   # Check the keys above. The file's columns: {columns}
 grid:
   dataset: [{datasets}]
-  model: [linear, cnn]  # also lstm, bilstm_attention, or a Hugging Face encoder such as FacebookAI/roberta-base
+  model:  # also cnn, lstm, or an encoder to fine-tune, such as {{name: FacebookAI/roberta-base, train_layers: 2}}
+    - linear
+    - {{name: linear, features: [characters, sentence-transformers/all-MiniLM-L6-v2], label: frozen_minilm}}
   augmentation: [none]  # also tfidf, backtranslation, tfidf+backtranslation
-  balancing: [none, weights, oversample]
+  balancing: [none, weights]  # also oversample, weights+oversample
 seeds: 10
 metric: macro_f1
 """
@@ -114,7 +116,7 @@ def _datasets(block: dict[str, Any], posts: Corpus) -> list[str]:
     def plans(dataset: str) -> str:
         with _quietly():
             resolve(
-                Sweep(data=block, grid={"dataset": dataset, "model": ["linear", "cnn"]}),
+                Sweep(data=block, grid={"dataset": dataset, "model": "linear"}),
                 corpora=Corpora(posts, {}),
                 to_train=False,
             )
