@@ -87,7 +87,7 @@ _built_in(ENCODER, "encoders.model", "EncoderModel", EncoderSettings, gpu=True, 
 
 
 def repeats(recipe: Recipe) -> bool:
-    """Whether all seeds of one fold give the same run."""
+    """Whether all seeds give the same run, on one fixed validation part."""
     return MODELS[recipe.model.name].traits.deterministic and "oversample" not in recipe.balancing
 
 

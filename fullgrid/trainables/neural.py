@@ -57,7 +57,12 @@ class NeuralModel:
         return probabilities(self.network, self.encode(texts))
 
     def predict_windows(self, texts: list[str], whole: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each window's probabilities, the text that it is of, and whether each text is longer than one window.
+        """`windows`, with each one's probabilities in its place."""
+        windows, owners, long = self.windows(texts, whole)
+        return probabilities(self.network, windows), owners, long
+
+    def windows(self, texts: list[str], whole: bool) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
+        """Each window's tokens, the text that it is of, and whether each text is longer than one window.
 
         With `whole`, windows overlap by half and reach the end of a text; otherwise each text has its first only.
         """
@@ -65,8 +70,8 @@ class NeuralModel:
         posts = self._parts(texts)
         windows = [self._windows(parts, whole) for parts in posts]
         long = [sum(map(len, parts)) > (self.room if len(parts) == 1 else self.pair_room) for parts in posts]
-        scored = probabilities(self.network, [window for each in windows for window in each])
-        return scored, np.repeat(np.arange(len(texts)), list(map(len, windows))), np.array(long)
+        owners = np.repeat(np.arange(len(texts)), list(map(len, windows)))
+        return [window for each in windows for window in each], owners, np.array(long)
 
     def _parts(self, texts: list[str]) -> list[list[np.ndarray]]:
         split = [text.rsplit(SEPARATOR, 1) for text in texts]

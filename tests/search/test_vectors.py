@@ -6,7 +6,14 @@ import shutil
 import pytest
 
 import fullgrid
+from fullgrid.search.hardware import Hardware, Nodes
+from fullgrid.search.planning.grid import resolve
 from fullgrid.search.planning.model_files import local_files
+from fullgrid.search.planning.plan import with_settings
+from fullgrid.search.running.inline import Inline
+from fullgrid.search.running.preparation import prepare
+from fullgrid.search.running.tuning import space_for
+from fullgrid.store import Store
 from fullgrid.trainables.encoders.sentences import Embedder
 from fullgrid.trainables.linear.model import LinearModel
 from tests.support import keyword_posts, run, scores
@@ -88,12 +95,26 @@ def test_none_is_a_level_of_lora_and_train_layers(model, tmp_path):
 def test_identical_fits_are_made_once(tmp_path, monkeypatch):
     fits, fit = [], LinearModel.fit
     monkeypatch.setattr(LinearModel, "fit", lambda *given: fits.append(given) or fit(*given))
-    runs = run(sweep({}, 4, {"folds": 2}, balancing=["none", "oversample"]), tmp_path).runs
-    assert len(fits) == 2 + 4
-    plain = runs[runs["balancing"] == "none"].sort_values("seed")
-    assert (plain["seed"].tolist(), plain["fold"].tolist()) == ([0, 1, 2, 3], [0, 1, 0, 1])
-    losses = plain["validation_cross_entropy"].tolist()
-    assert losses[:2] == losses[2:] != losses[1:3]
+    runs = run(sweep({}, 3, {"validation": 0.2}, balancing=["none", "oversample"]), tmp_path / "fixed").runs
+    assert len(fits) == 1 + 3
+    assert runs.groupby("balancing")[["seed", "validation_cross_entropy"]].nunique().to_numpy().tolist() == [
+        [3, 1],
+        [3, 3],
+    ]
+    assert run(sweep({}, 3), tmp_path / "folded").runs["validation_cross_entropy"].nunique() == 3
+
+
+def test_tuning_embeds_at_other_lengths_and_spares_a_model_that_reads_none(model, tmp_path):
+    levels = [{"name": "linear", "features": model}, "linear"]
+    tune = {"trials": 2, "space": {"max_length": [5, 7]}}
+    plan = resolve(given := fullgrid.Sweep(data=POSTS, grid={"model": levels}, seeds=1, tune=tune))
+    assert [list(space_for(plan, cell, given.tune)) for cell in plan.manifest.cells] == [["max_length"], []]
+    prepared = prepare(
+        plan, plan.manifest.cells, [None], Store(tmp_path / "out"), Inline(Hardware([Nodes(1, 0, 1)], []))
+    )
+    trial = with_settings(plan, plan.manifest.cells[0], {"max_length": 5})
+    found = [prepared.training_set(cell.recipe, 0, None, True).vectors for cell in (plan.manifest.cells[0], trial)]
+    assert list(map(len, found)) == [1, 0]
 
 
 @pytest.mark.parametrize("level", [{"train_layers": 1}, {"lora": 2}, {}])
@@ -108,7 +129,13 @@ def test_an_exported_model_stands_alone(model, tmp_path, level):
         shutil.rmtree(tmp_path / folder, ignore_errors=True)
     classifier = fullgrid.Classifier(tmp_path / "model")
     assert classifier.predict(["the zebra park", "the old park"])["predicted"].tolist() == ["bad", "fine"]
-    assert classifier.evaluate(keyword_posts(30, seed=5))
+    assert classifier.evaluate(keyword_posts(30, seed=5)).overall.size
+    cut, whole = (
+        classifier.predict(["the park", "old park " * 60 + "zebra " * 9], windows) for windows in (False, True)
+    )
+    assert (cut["truncated"].tolist(), whole["truncated"].tolist()) == ([False, True], [False, False])
+    assert whole["p_bad"][0] == pytest.approx(cut["p_bad"][0], abs=1e-6)
+    assert whole["p_bad"][1] > cut["p_bad"][1]
     explanation = classifier.explain("the zebra park", samples=50)
     assert explanation.table["word"][0] == "zebra"
 

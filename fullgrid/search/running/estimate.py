@@ -81,7 +81,7 @@ def _unembedded(plan: Plan, snapshot: Snapshot, cells: list[Cell]) -> dict[str, 
 
 def _wall_seconds(plan: Plan, cell: Cell, missing: int, pace: Pace, hardware: Hardware | None) -> float:
     slots = hardware.slots(shape_of(cell, hardware)) if hardware else pace.like.slots
-    fits = min(missing, slots * (plan.split.n_folds or 1)) if repeats(cell.recipe) else missing
+    fits = min(missing, slots) if repeats(cell.recipe) and not plan.split.n_folds else missing
     return fits * pace.seconds / slots
 
 

@@ -17,6 +17,7 @@ from fullgrid.search.tasks import Outcome
 from fullgrid.search.worker.embedding import Embedded, Embedding
 from fullgrid.search.worker.prepared import Vectors
 from fullgrid.terminal import Progress, say
+from fullgrid.trainables.encoders.configs import weight_count
 from fullgrid.trainables.families import embedders_of
 from fullgrid.trainables.traits import PROCESS_BYTES
 from fullgrid.training_set import Memo
@@ -74,9 +75,9 @@ def _name(step: Step, plan: Plan) -> str:
 
 def _shape(step: Step, cell: Cell, plan: Plan, executor: Executor) -> Shape:
     """A cell that keeps off the GPU keeps its embedding off it too."""
-    weights = sum(plan.files[word].config.get("hidden_size", 768) ** 2 for word in step.words if word in plan.files)
+    weights = sum(weight_count(plan.files[word].config) for word in step.words if word in plan.files)
     asked = {"gpus": 0} if cell.resources.get("gpus") == 0 else {}
-    return executor.hardware.shape(_name(step, plan), PROCESS_BYTES + 1500 * weights, True, asked)
+    return executor.hardware.shape(_name(step, plan), PROCESS_BYTES + 6 * weights, True, asked)
 
 
 def _embed(

@@ -25,6 +25,9 @@ class Vectors:
     def _rows(self) -> dict[str, int]:
         return {text: row for row, text in enumerate(self.texts)}
 
+    def covers(self, texts: np.ndarray) -> bool:
+        return all(map(self._rows.__contains__, texts))
+
     def __call__(self, texts: list[str]) -> np.ndarray:
         return self.array[[self._rows[text] for text in texts]]
 
@@ -69,8 +72,11 @@ class Prepared:
         twins = np.concatenate([self.twins[key] for key in sources]) if copies or recipe.cleaning else None
         targets, held_out = self.targets[recipe.dataset.key, fold], held_out_rows(self.truth.split, fold, stopping)
         chosen = select(targets.toarray(), [self.origins[key] for key in copies], held_out, twins)
-        texts = np.concatenate([self.texts[key] for key in sources])[chosen.places].tolist()
+        every = np.concatenate([self.texts[key] for key in sources])
         labels = majority_labels(chosen.targets, self.ties)
         rows, weights = balance(labels, len(self.truth.classes), recipe.balancing, seed)
+        # A trial of tuning may read texts in a way that none were prepared in.
         vectors = [self.vectors[step.key] for step in embedders_of(recipe.model) if step.key in self.vectors]
+        ready = len(vectors) == len(embedders_of(recipe.model)) and all(each.covers(every) for each in vectors)
+        texts, vectors = every[chosen.places].tolist(), vectors if ready else []
         return TrainingSet(texts, chosen.targets, rows, weights, seed, ties=self.ties, vectors=vectors, memo=self.memo)

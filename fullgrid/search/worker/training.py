@@ -140,9 +140,9 @@ class Scoring(Training):
 
     def perform(self, shared: Prepared, post: Post) -> Trained:
         """A fit that this worker has made before is not repeated. Its record keeps the time that it took."""
-        if self.keep_model or not repeats(self.cell.recipe):
+        if self.keep_model or self.fold is not None or not repeats(self.cell.recipe):
             return super().perform(shared, post)
-        if (key := (self.cell.id, self.fold)) not in shared.memo.kept:
+        if (key := self.cell.id) not in shared.memo.kept:
             trained = super().perform(shared, post)
             shared.memo.keep({key: trained}, np.asarray(trained.probabilities).nbytes)
             return trained

@@ -50,6 +50,11 @@ def encoder_shape(config: dict[str, Any]) -> tuple[int, int]:
     return hidden, layers
 
 
+def weight_count(config: dict[str, Any]) -> int:
+    hidden, layers = encoder_shape(config)
+    return 12 * layers * hidden**2 + config.get("vocab_size", 0) * hidden
+
+
 def first_position(config: dict[str, Any]) -> int:
     kind = config.get("model_type")
     if kind not in POSITIONS_AFTER_PADDING or config.get("position_embedding_type") == "rotary":
@@ -117,8 +122,7 @@ class EncoderTraits(Traits):
     def cost(self, options: Options, files: dict[str, ModelFiles], workload: Workload) -> Cost:
         config = files[options["checkpoint"]].config
         (hidden, layers), top, lora = encoder_shape(config), options.get("train_layers"), options.get("lora")
-        stored = 12 * layers * hidden**2 + config.get("vocab_size", 0) * hidden
-        passed = 12 * (top or layers) * hidden**2
+        stored, passed = weight_count(config), 12 * (top or layers) * hidden**2
         trained = 0 if lora else passed if top else stored
         frozen = min(MEMO_BYTES, int(5 * workload.rows * workload.tokens_per_post * hidden)) if top else 0
         # A trained weight has a gradient, two Adam moments and a bf16 copy. A token keeps some 16 vectors a layer.

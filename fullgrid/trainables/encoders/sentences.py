@@ -85,10 +85,19 @@ class Embedder:
             raise InputError(f"cannot follow the sentence model's {kind} module in {folder}")
 
     def __call__(self, texts: list[str]) -> np.ndarray:
+        return self._vectors(self._encoder.encode(self._prompted(texts)))
+
+    def windows(self, texts: list[str], whole: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """As `NeuralModel.windows`, with a vector for each."""
+        windows, owners, long = self._encoder.windows(self._prompted(texts), whole)
+        return self._vectors(windows), owners, long
+
+    def _prompted(self, texts: list[str]) -> list[str]:
+        return [(self._prompt + text).lower() if self._lower else self._prompt + text for text in texts]
+
+    def _vectors(self, posts: list[np.ndarray]) -> np.ndarray:
         """In fp32 on any device, so that a cached vector is the same wherever it was made."""
         network, vectors = self._encoder.network, dict[int, Tensor]()
-        texts = [self._prompt + text for text in texts]
-        posts = self._encoder.encode([text.lower() for text in texts] if self._lower else texts)
         with inference(network, "fp32"):
             for group in length_groups(network, posts):
                 states = network.states([posts[place] for place in group])

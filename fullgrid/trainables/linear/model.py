@@ -22,12 +22,14 @@ from fullgrid.trainables.settings import CHARACTERS, WORDS, LinearSettings
 from fullgrid.trainables.tokens import Remembered
 from fullgrid.training_set import Embed, TrainingSet
 
+_SAVED_AS = {WORDS: ("terms", "idf"), CHARACTERS: ("character_terms", "character_idf")}
+
 
 @dataclass(frozen=True)
 class LinearModel:
     settings: LinearSettings
     ngrams: dict[str, NGrams]
-    embedders: list[Embed]
+    embedders: list[Any]
     weights: np.ndarray
     """A row for each term of `ngrams`, then for each dimension of `embedders`."""
     bias: np.ndarray
@@ -49,7 +51,23 @@ class LinearModel:
         return cls(settings, ngrams, embedders, weights, bias - centre @ of_vectors)
 
     def predict(self, texts: list[str]) -> np.ndarray:
-        blocks = [block(texts) for block in (*self.ngrams.values(), *self.embedders)]
+        return self._probabilities([block(texts) for block in (*self.ngrams.values(), *self.embedders)])
+
+    def predict_windows(self, texts: list[str], whole: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Of a loaded model. N-grams are always a whole text's; an encoder with fewer windows repeats its last."""
+        read, long = [embedder.windows(texts, whole) for embedder in self.embedders], np.zeros(len(texts), bool)
+        counts = np.max([np.ones(len(texts), int), *(np.bincount(own) for _, own, _ in read)], axis=0)
+        owners = np.repeat(np.arange(len(texts)), counts)
+        nth, blocks = (
+            np.arange(len(owners)) - owners.searchsorted(owners),
+            [x(texts)[owners] for x in self.ngrams.values()],
+        )
+        for vectors, own, cut in read:
+            blocks.append(vectors[np.minimum(own.searchsorted(owners) + nth, own.searchsorted(owners, "right") - 1)])
+            long |= cut
+        return self._probabilities(blocks), owners, long
+
+    def _probabilities(self, blocks: list[Any]) -> np.ndarray:
         edges = itertools.pairwise(np.cumsum([0, *(block.shape[1] for block in blocks)]))
         logits = sum(block @ self.weights[start:end] for block, (start, end) in zip(blocks, edges, strict=True))
         return softmax(logits + self.bias, axis=1)
@@ -83,9 +101,6 @@ class LinearModel:
         return cls(settings, ngrams, [_embedder(x, settings) for x in encoders], arrays["weights"], arrays["bias"])
 
 
-_SAVED_AS = {WORDS: ("terms", "idf"), CHARACTERS: ("character_terms", "character_idf")}
-
-
 def _ngrams(data: TrainingSet, settings: LinearSettings, rows: np.ndarray) -> tuple[dict[str, NGrams], list[Any]]:
     """Words alone are in double precision. Beside other features, memory counts for more."""
     fitted, blocks, dtype = {}, [], np.float32 if settings.features else np.float64
@@ -97,14 +112,14 @@ def _ngrams(data: TrainingSet, settings: LinearSettings, rows: np.ndarray) -> tu
     return fitted, blocks
 
 
-def _embedder(folder: str, settings: LinearSettings) -> Embed:
+def _embedder(folder: str, settings: LinearSettings) -> Any:
     return pkgutil.resolve_name(EMBEDDER)(folder, settings.max_length, settings.prompt)  # Only now is torch imported.
 
 
 def _own_embedder(folder: str, settings: LinearSettings, data: TrainingSet) -> Embed:
     """For vectors that no sweep has made beforehand, as when `max_length` is tuned."""
     key = EMBEDDER, folder, settings.max_length, settings.prompt
-    remembered = data.memo.once(key, lambda: Remembered[np.ndarray](_embedder(folder, settings)))  # type: ignore[arg-type]
+    remembered = data.memo.once(key, lambda: Remembered(_embedder(folder, settings)))
     return lambda texts: np.stack(remembered(texts))
 
 

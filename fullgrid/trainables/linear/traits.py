@@ -39,7 +39,7 @@ class LinearTraits(Traits):
         terms = 9 * words**0.72 + 9 * characters**0.65  # Heaps' law.
         values = words + characters + width * workload.rows
         # The solver keeps a dozen copies of the weights, and half as many of the posts' scores.
-        solver = 8 * workload.classes * (12 * (terms + width) + 6 * workload.rows)
+        solver = (8 if features == [WORDS] else 4) * workload.classes * (12 * (terms + width) + 6 * workload.rows)
         memory = PROCESS_BYTES // 2 + int(solver + 200 * terms + 30 * values)
         return Cost(round(self.weights * values / (2 * tokens)), memory)
 
