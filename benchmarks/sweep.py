@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 
 import fullgrid
-from benchmarks.common import TINY, corpus_of, data_block, measure, model_folder, sweep_file
+from benchmarks.common import TINY, corpus_of, data_block, measure, model_folder, sample, sweep_file
 
 
 def forum() -> pd.DataFrame:
-    corpus = corpus_of(data_block("stormfront"))
-    return pd.DataFrame({"text": corpus.texts, "label": corpus.labels}).sample(6000, random_state=0)
+    return sample("stormfront", 6000)
 
 
 def long_posts() -> pd.DataFrame:
