@@ -16,6 +16,7 @@ from benchmarks.trainer import partly_frozen, trainer_arguments
 from fullgrid.hardware.products import dense
 from fullgrid.search.hardware import Shape
 from fullgrid.search.worker.process import configure_process
+from fullgrid.trainables.encoders.embedding import cut_embedding
 from fullgrid.trainables.encoders.model import EncoderModel
 from fullgrid.trainables.encoders.partial import training_part
 from fullgrid.trainables.loop import stepper
@@ -77,7 +78,7 @@ def time_side(side: str, name: str, lora: str | None = None) -> None:
         return
     configure_process(Shape(os.cpu_count() or 1, 0))
     times, rates, config = [], [], ours.network.config
-    with training_part(ours.network, posts, settings, Memo()):
+    with training_part(ours.network, settings, Memo()), cut_embedding(ours.network.model, posts, settings):
         step = stepper(ours.network.train(), settings)
         for start in range(0, 32 * (steps + 1), 32):
             mass = np.eye(3, dtype=np.float32)[labels[start : start + 32]]

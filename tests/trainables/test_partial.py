@@ -56,7 +56,7 @@ def test_gradients_equal_those_of_the_stock_model_and_of_peft(encoders, family, 
         weight.requires_grad_(in_top or "classifier" in name or "pooler" in name)
         if "lora_B" in name:
             torch.nn.init.normal_(weight, std=0.1)
-    with training_part(network, posts, settings, Memo()):
+    with training_part(network, settings, Memo()):
         network.model.load_state_dict({k.replace(".default.", ".a."): v for k, v in stock.state_dict().items()})
         found = gradients(network.model, network(*network.inputs(posts)), data)
     logits = stock(
@@ -92,7 +92,7 @@ def test_frozen_layers_run_without_dropout(encoders, family):
     network, posts = ours.network, ours.encode(TEXTS[:4])
     lowest = network.layers[0].norm if family == "bert" else network.model.base_model.layer[0].ff
     lowest.register_forward_hook(lambda module, inputs, output: seen.append(output))
-    with training_part(network, posts, settings, Memo(room=0)):
+    with training_part(network, settings, Memo(room=0)):
         first, second = (network.train()(*network.inputs(posts)) for _ in range(2))
     assert seen[0].equal(seen[1])
     assert not first.equal(second)

@@ -12,7 +12,7 @@ from fullgrid.trainables.settings import EncoderSettings
 from tests.tiny_models import PACKED, easy_task
 
 pretends = pytest.mark.skipif(torch.cuda.is_available(), reason="pretends on a machine without a GPU")
-TAKE, COLLATE = packed.take, packed.Packed.collate
+TAKE, COLLATE, STATES = packed.take, packed.Packed.collate, packed.Packed.states
 
 
 def without_walls(self, posts):
@@ -23,6 +23,8 @@ def without_walls(self, posts):
 BREAKS = {
     "posts see each other": (packed.Packed, "collate", without_walls),
     "right loss, wrong gradients": (packed, "take", lambda x, at: TAKE(0.7 * x + 0.3 * x.detach(), at)),
+    "an adapter is left out": (packed, "_weight", lambda linear: linear.weight),
+    "a frozen layer is left out": (packed.Packed, "states", lambda self, posts, depth: STATES(self, posts, depth - 1)),
     "no token types": (packed, "token_types", lambda post: np.zeros(len(post), np.int64)),
 }
 

@@ -40,7 +40,7 @@ def cut_embedding(model: Any, posts: list[np.ndarray], settings: LoopSettings) -
     """Cut a Hugging Face model's token table to `posts` while it trains, then put the whole table back."""
     whole = model.get_input_embeddings()
     # Other optimisers add decay to the gradient, which moves each unused row in a way of its own.
-    if settings.weight_decay and settings.optimizer != "adamw":
+    if not whole.weight.requires_grad or (settings.weight_decay and settings.optimizer != "adamw"):
         yield
         return
     cut = CutEmbedding(whole, torch.from_numpy(np.unique(np.concatenate([*map(token_ids, posts)])).astype(np.int64)))

@@ -1,5 +1,6 @@
 """Hugging Face encoders with a classification head."""
 
+import contextlib
 import copy
 import dataclasses
 import functools
@@ -13,6 +14,7 @@ from transformers import AutoModelForSequenceClassification, PreTrainedModel
 from fullgrid.hardware.pretrained import load_model, quietly
 from fullgrid.hardware.torch_state import device, isolated
 from fullgrid.trainables.encoders.checkpoint import with_new_head
+from fullgrid.trainables.encoders.embedding import cut_embedding
 from fullgrid.trainables.encoders.layers import can_pack
 from fullgrid.trainables.encoders.packed import Packed, training_width
 from fullgrid.trainables.encoders.padded import Padded
@@ -63,7 +65,11 @@ class EncoderModel(NeuralModel):
             self.notes += [f"Training without CUDA graphs: {reason}."] if reason else []
             data = dataclasses.replace(data, cuda_graphs=not reason)
         posts = self.encode(data.texts)
-        with training_part(self.network, posts, settings, data.memo):
+        packed = isinstance(self.network, Packed)
+        with (
+            training_part(self.network, settings, data.memo),
+            cut_embedding(self.network.model, posts, settings) if packed else contextlib.nullcontext(),
+        ):
             self.curve = train(self.network, posts, data, settings, self.predict)
         return self
 

@@ -1,4 +1,4 @@
-"""Choosing the weights that train: all of them, the top layers, or LoRA adapters."""
+"""Training part of an encoder: its top layers, or LoRA adapters."""
 
 import contextlib
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,6 @@ from torch import Tensor, nn
 
 from fullgrid.errors import InputError
 from fullgrid.trainables.encoders.configs import encoder_shape
-from fullgrid.trainables.encoders.embedding import cut_embedding
 from fullgrid.trainables.encoders.packed import Packed
 from fullgrid.trainables.loop import inference, length_groups
 from fullgrid.trainables.network import Network
@@ -19,16 +18,14 @@ from fullgrid.training_set import Memo
 
 
 @contextlib.contextmanager
-def training_part(network: Network, posts: list[np.ndarray], settings: EncoderSettings, memo: Memo) -> Iterator[None]:
+def training_part(network: Network, settings: EncoderSettings, memo: Memo) -> Iterator[None]:
     """Inside, only the chosen weights have gradients. Afterwards the model is a stock one again."""
-    model, packed = network.model, isinstance(network, Packed)
     if not settings.train_layers and not settings.lora:
-        with cut_embedding(model, posts, settings) if packed else contextlib.nullcontext():
-            yield
+        yield
         return
-    body = model.base_model
+    body = network.model.base_model
     top = _top_layers(body, settings.train_layers) if settings.train_layers else body
-    if settings.train_layers and packed:
+    if settings.train_layers and isinstance(network, Packed):
         network.frozen = len(network.layers) - settings.train_layers
         network.below = FrozenOutput(memo, (settings.checkpoint, network.frozen))
     elif settings.train_layers:

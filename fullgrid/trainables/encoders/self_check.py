@@ -13,6 +13,7 @@ from transformers import BertConfig, BertForSequenceClassification
 from fullgrid.hardware.devices import first_line
 from fullgrid.hardware.torch_state import device, isolated
 from fullgrid.trainables.encoders.checkpoint import set_dropout
+from fullgrid.trainables.encoders.embedding import CutEmbedding, cut_embedding
 from fullgrid.trainables.encoders.packed import Packed, training_width
 from fullgrid.trainables.encoders.padded import Padded
 from fullgrid.trainables.encoders.partial import training_part
@@ -112,20 +113,17 @@ def _graph_fault(model: Any, settings: EncoderSettings) -> str | None:
 @isolated()
 def _compare(model: Any, settings: EncoderSettings, graphs: bool) -> tuple[Gaps, bool]:
     """On a copy of `model`, without dropout. The reference is the stock model in fp32."""
-    model = copy.deepcopy(model)
+    model = copy.deepcopy(model).to(device())
     set_dropout(model.config, 0.0)
     for module in model.modules():
         if isinstance(module, nn.Dropout):
             module.p = 0.0
     earlier, batch = _batches(model.config, settings)
     packed = Packed(model, training_width(settings.max_length)).train()
-    with training_part(
-        packed, [*earlier.posts, *batch.posts, np.array([model.config.pad_token_id or 0])], settings, Memo()
-    ):
+    with training_part(packed, settings, Memo()):
         for name, weight in model.named_parameters():
             if "lora_B" in name:  # It starts at zero, which would hide an adapter that is left out.
                 nn.init.normal_(weight, std=0.02)
-        packed.to(device())
         exact = _stock_step(model, batch, autocast(packed.device, "fp32"))
         # How far the stock model itself strays in this precision grows with its depth and its weights.
         rounding = _stock_step(model, batch, autocast(packed.device, packed.precision)).gaps(exact)
@@ -168,22 +166,28 @@ def _packed_step(
     network: Packed, earlier: _Batch, batch: _Batch, settings: LoopSettings, graphs: bool
 ) -> tuple[_Step, bool]:
     """The training loop's own step on `batch`, once any graph has been recorded on another; and whether it learns."""
-    trained = {name: weight for name, weight in network.model.named_parameters() if weight.requires_grad}
-    seen = {name: torch.zeros_like(weight) for name, weight in trained.items()}
+    model, posts = network.model, [*earlier.posts, *batch.posts]
+    with cut_embedding(model, posts, settings):
+        trained = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
+        seen = {name: torch.zeros_like(weight) for name, weight in trained.items()}
 
-    def keep() -> None:
-        for name, weight in trained.items():
-            if weight.grad is not None:
-                seen[name].copy_(weight.grad)
+        def keep() -> None:
+            for name, weight in trained.items():
+                if weight.grad is not None:
+                    seen[name].copy_(weight.grad)
 
-    step = stepper(network.to(device()), settings, graphs, keep)
-    for _ in range(EAGER_STEPS + 1 if graphs else 0):
-        step(0.0, earlier.tensors(network))
-    head = list(trained.values())[-1]
-    before = head.detach().clone()
-    loss = step(1e-3, batch.tensors(network)).item()
-    learns = bool(head.isfinite().all()) and not head.equal(before)
-    return _Step(loss, {name: each.cpu() for name, each in seen.items()}), learns
+        step = stepper(network.to(device()), settings, graphs, keep)
+        for _ in range(EAGER_STEPS + 1 if graphs else 0):
+            step(0.0, earlier.tensors(network))
+        head = list(trained.values())[-1]
+        before = head.detach().clone()
+        loss = step(1e-3, batch.tensors(network)).item()
+        learns = bool(head.isfinite().all()) and not head.equal(before)
+        gradients = {name: each.cpu() for name, each in seen.items()}
+        if isinstance(table := model.get_input_embeddings(), CutEmbedding):
+            name = next(name for name, weight in trained.items() if weight is table.weight)
+            gradients[name] = gradients[name][table.slots.cpu()]
+    return _Step(loss, gradients), learns
 
 
 def _seconds(network: Network, settings: LoopSettings, graphs: bool) -> float:

@@ -58,10 +58,8 @@ class LinearModel:
         read, long = [embedder.windows(texts, whole) for embedder in self.embedders], np.zeros(len(texts), bool)
         counts = np.max([np.ones(len(texts), int), *(np.bincount(own) for _, own, _ in read)], axis=0)
         owners = np.repeat(np.arange(len(texts)), counts)
-        nth, blocks = (
-            np.arange(len(owners)) - owners.searchsorted(owners),
-            [x(texts)[owners] for x in self.ngrams.values()],
-        )
+        nth = np.arange(len(owners)) - owners.searchsorted(owners)
+        blocks = [block(texts)[owners] for block in self.ngrams.values()]
         for vectors, own, cut in read:
             blocks.append(vectors[np.minimum(own.searchsorted(owners) + nth, own.searchsorted(owners, "right") - 1)])
             long |= cut
