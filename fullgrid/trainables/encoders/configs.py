@@ -105,7 +105,7 @@ class EncoderTraits(Traits):
     def defaults(self, given: Options, files: Files, training_posts: int) -> Options:
         """Large encoders collapse at the usual learning rate. The fewer weights train, the higher it must be."""
         large = encoder_shape(files.used[given["checkpoint"]].config)[0] >= LARGE_HIDDEN_SIZE
-        for key, rate in (("lora", 5e-4), ("train_layers", 2e-4)):
+        for key, rate in (("lora", 1e-3), ("train_layers", 2e-4)):
             if given.get(key) not in (None, "none"):
                 return {"learning_rate": rate / 2 if large else rate}
         return {"learning_rate": 1e-5} if large else {}
