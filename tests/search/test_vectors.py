@@ -1,5 +1,6 @@
 """Frozen encoders in a sweep: made once, cached, and exported."""
 
+import itertools
 import json
 import shutil
 
@@ -11,9 +12,11 @@ from fullgrid.search.planning.grid import resolve
 from fullgrid.search.planning.model_files import local_files
 from fullgrid.search.planning.plan import with_settings
 from fullgrid.search.running.inline import Inline
-from fullgrid.search.running.preparation import prepare
+from fullgrid.search.running.preparation import prepare, task_for
 from fullgrid.search.running.tuning import space_for
+from fullgrid.search.worker.training import Timing
 from fullgrid.store import Store
+from fullgrid.trainables.encoders.packed import Packed
 from fullgrid.trainables.encoders.sentences import Embedder
 from fullgrid.trainables.linear.model import LinearModel
 from tests.support import keyword_posts, run, scores
@@ -33,6 +36,10 @@ def embedded(monkeypatch):
     seen, call = [], Embedder.__call__
     monkeypatch.setattr(Embedder, "__call__", lambda self, texts: seen.extend(texts) or call(self, texts))
     return seen
+
+
+def one_core():
+    return Inline(Hardware([Nodes(1, 0, 1)], []))
 
 
 def sweep(level, seeds=2, split=None, **factors):
@@ -109,9 +116,7 @@ def test_tuning_embeds_at_other_lengths_and_spares_a_model_that_reads_none(model
     tune = {"trials": 2, "space": {"max_length": [5, 7]}}
     plan = resolve(given := fullgrid.Sweep(data=POSTS, grid={"model": levels}, seeds=1, tune=tune))
     assert [list(space_for(plan, cell, given.tune)) for cell in plan.manifest.cells] == [["max_length"], []]
-    prepared = prepare(
-        plan, plan.manifest.cells, [None], Store(tmp_path / "out"), Inline(Hardware([Nodes(1, 0, 1)], []))
-    )
+    prepared = prepare(plan, plan.manifest.cells, [None], Store(tmp_path / "out"), one_core())
     trial = with_settings(plan, plan.manifest.cells[0], {"max_length": 5})
     found = [prepared.training_set(cell.recipe, 0, None, True).vectors for cell in (plan.manifest.cells[0], trial)]
     assert list(map(len, found)) == [1, 0]
@@ -147,3 +152,19 @@ def test_the_estimate_counts_only_what_is_not_cached(model, private_ray, tmp_pat
     assert f"to embed {len(POSTS)} texts" in caption()
     run(sweep({"features": model}, 1), tmp_path / "out")
     assert "to embed" not in caption()
+
+
+def test_timing_charges_the_frozen_layers_to_a_worker_and_not_to_each_run(model, monkeypatch):
+    """On a clock that hardly moves, but by a second for each post that the frozen layers read."""
+    clock, ticks, states = [0.0], itertools.count(), Packed.states
+
+    def slow(self, posts, depth):
+        clock[0] += len(posts)
+        return states(self, posts, depth)
+
+    monkeypatch.setattr(Packed, "states", slow)
+    monkeypatch.setattr("time.perf_counter", lambda: clock[0] + 1e-6 * next(ticks))
+    plan, executor = resolve(sweep({"name": model, "train_layers": 1, "batch_size": 8})), one_core()
+    (cell,) = plan.manifest.cells
+    timed = task_for(Timing, cell, 0, 0, executor.hardware).perform(prepare(plan, [cell], [0], None, executor), print)
+    assert (timed.start_up, timed.run.seconds) == pytest.approx((len(POSTS), 0), abs=1)
