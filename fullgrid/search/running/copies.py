@@ -9,13 +9,13 @@ import pyarrow as pa
 from fullgrid.datasets.assembly import held_out_rows
 from fullgrid.datasets.augment.augmentations import AUGMENTATIONS
 from fullgrid.datasets.augment.quality import usable
+from fullgrid.datasets.cache import cache_of
 from fullgrid.errors import InputError, short
 from fullgrid.records import METHOD, Step, digest
 from fullgrid.search.executor import Executor
 from fullgrid.search.hardware import GIB
 from fullgrid.search.planning.plan import Plan
 from fullgrid.search.queue import Queue
-from fullgrid.search.running.cache import cache_of
 from fullgrid.search.tasks import Outcome
 from fullgrid.search.worker.rewriting import Originals, Rewriting
 from fullgrid.store import Store

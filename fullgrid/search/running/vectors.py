@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
+from fullgrid.datasets.cache import cache_of
 from fullgrid.errors import InputError, short
 from fullgrid.records import Cell, Step
 from fullgrid.search.executor import Executor
 from fullgrid.search.hardware import Shape
 from fullgrid.search.planning.plan import Plan
 from fullgrid.search.queue import Queue
-from fullgrid.search.running.cache import cache_of
 from fullgrid.search.tasks import Outcome
 from fullgrid.search.worker.embedding import Embedded, Embedding
 from fullgrid.search.worker.prepared import Vectors
