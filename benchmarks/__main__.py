@@ -22,6 +22,10 @@ ALL = [
     "demo",
     "peers",
     "levels",
+    "pages",
+    "verdicts",
+    "decisions",
+    "annotators",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

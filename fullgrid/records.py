@@ -73,6 +73,10 @@ class Recipe(BaseModel):
     def stops_early(self) -> bool:
         return bool(self.model.options.get("patience"))
 
+    @property
+    def penalises_terms(self) -> bool:
+        return bool(self.model.options.get("term_penalty"))
+
     def id(self, corpus: str, revisions: Sequence[str] = ()) -> str:
         steps = self.dataset.key, self.model.key, [step.key for step in self.augmentation]
         return digest(METHOD, corpus, *steps, self.balancing, self.cleaning, *revisions)

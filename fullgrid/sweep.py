@@ -93,7 +93,7 @@ class ModelLevel(Level):
 
 
 def shown(value: Any) -> str:
-    return "none" if value is None else str(value)
+    return "+".join(map(shown, value)) if isinstance(value, list) else "none" if value is None else str(value)
 
 
 Levels = Annotated[list[Level], BeforeValidator(as_list), Field(min_length=1)]

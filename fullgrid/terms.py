@@ -19,7 +19,7 @@ class Terms:
     """A term matches whole words, in any letter case and spacing. An apostrophe ends a word: `women's` names women."""
 
     def __init__(self, groups: Mapping[str, Sequence[str]]) -> None:
-        self.groups = list(groups)
+        self.groups, self._terms = list(groups), groups
         self._by_first: dict[str, dict[tuple[tuple[str, ...], str], None]] = {}
         for group, terms in groups.items():
             for term in terms:
@@ -37,6 +37,26 @@ class Terms:
             for term, group in self._by_first.get(word, ())
             if words[place : place + len(term)] == term
         ]
+
+    def taken_out(self, text: str) -> list[str]:
+        """The text without each of its mentions in turn."""
+        spans = dict.fromkeys(mention[:2] for mention in self.mentions(text))
+        return [
+            text[:start] + text[end:].removeprefix(" ") if text[end:] else text[:start].rstrip(" ")
+            for start, end in spans
+        ]
+
+    def swapped(self, text: str, rng: np.random.Generator) -> str:
+        """With one term of another group in place of each group's. Of mentions that overlap, the longest counts."""
+        stand_ins: dict[str, str] = {}
+        pieces, done = list[str](), 0
+        for start, end, group in sorted(self.mentions(text), key=lambda mention: (mention.start, -mention.end)):
+            if group not in stand_ins:
+                others = [name for name in self.groups if name != group]
+                stand_ins[group] = str(rng.choice(list(self._terms[others[rng.integers(len(others))]])))
+            if start >= done:
+                pieces, done = [*pieces, text[done:start], stand_ins[group]], end
+        return "".join([*pieces, text[done:]])
 
     def named(self, texts: Sequence[str]) -> np.ndarray:
         """Texts × groups: whether the one names the other."""

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fullgrid.scoring.labels import majority_labels
+from fullgrid.terms import Terms
 
 Predict = Callable[[list[str]], np.ndarray]
 Embed = Callable[[list[str]], np.ndarray]
@@ -57,6 +58,8 @@ class TrainingSet:
     vectors: Sequence[Embed] = ()
     """For each of the family's embedders, the vectors of any of the sweep's texts."""
     memo: Memo = field(default_factory=Memo)
+    terms: Terms | None = None
+    """The sweep's `terms`, cleaned as the texts are, for a model that sets `term_penalty`."""
 
     @property
     def labels(self) -> np.ndarray:

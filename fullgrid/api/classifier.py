@@ -201,4 +201,5 @@ class Classifier:
         probabilities, cut = self.score([text])
         if cut[0]:
             say("The text is longer than the model reads, so its later words count only as others are dropped.")
-        return Explanation(pieces, weights, self.classes[target], float(probabilities[0, target]), fit)
+        predicted = self.classes[decided(self.decision, self.classes, probabilities)[0]]
+        return Explanation(pieces, weights, self.classes[target], float(probabilities[0, target]), fit, predicted)

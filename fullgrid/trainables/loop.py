@@ -2,8 +2,10 @@
 
 import contextlib
 import copy
+import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,8 +15,9 @@ from fullgrid.hardware.devices import Precision, probe
 from fullgrid.hardware.torch_state import device, own_settings
 from fullgrid.scoring.labels import SingleLabel
 from fullgrid.trainables.graphs import replayed
-from fullgrid.trainables.network import Network, autocast, on_device
+from fullgrid.trainables.network import Network, autocast, on_device, spans
 from fullgrid.trainables.settings import LoopSettings
+from fullgrid.trainables.term_penalty import margin_changes
 from fullgrid.training_set import Predict, TrainingSet
 
 CURVE_POINTS = 40
@@ -24,6 +27,13 @@ PREDICT_TOKENS = {"cpu": 2048, "cuda": 16_384}
 def batches(rows: np.ndarray, batch_size: int, rng: np.random.Generator) -> list[np.ndarray]:
     """One epoch: a plain shuffle. Grouping by length would be faster, but would change the experiment."""
     return np.split(rng.permutation(rows), range(batch_size, len(rows), batch_size))
+
+
+def _penalised(weight: float, logits: Tensor, batch: tuple[Tensor, Tensor]) -> Tensor:
+    """After a batch's own logits come those of its occluded texts, each with the place of its post."""
+    (mass, owners), logits = batch, logits.float()
+    changes = margin_changes(logits[owners], logits[len(mass) :])
+    return SingleLabel.loss(logits[: len(mass)], mass) + weight * changes.square().sum()
 
 
 def learning_rates(steps: int, settings: LoopSettings) -> np.ndarray:
@@ -40,7 +50,11 @@ def can_replay(network: Network, settings: LoopSettings) -> bool:
 
 
 def stepper(
-    network: Network, settings: LoopSettings, graphs: bool = False, on_gradients: Callable[[], None] = lambda: None
+    network: Network,
+    settings: LoopSettings,
+    graphs: bool = False,
+    on_gradients: Callable[[], None] = lambda: None,
+    loss_of: Callable[[Tensor, Any], Tensor] = SingleLabel.loss,
 ) -> Callable[[float, list[Tensor]], Tensor]:
     """A function that takes a learning rate and [mass, *inputs], makes one update, and gives the loss.
 
@@ -64,7 +78,7 @@ def stepper(
     def update(mass: Tensor, *inputs: Tensor) -> Tensor:
         with autocast(where, precision):
             logits = network(*inputs)
-        loss = SingleLabel.loss(logits, mass)
+        loss = loss_of(logits, mass)
         scaler.scale(loss).backward()
         scaler.unscale_(optimizer)
         on_gradients()
@@ -87,10 +101,29 @@ def stepper(
 
 @own_settings()
 def train(
-    network: Network, posts: Sequence[np.ndarray], data: TrainingSet, settings: LoopSettings, predict: Predict
+    network: Network,
+    posts: Sequence[np.ndarray],
+    data: TrainingSet,
+    settings: LoopSettings,
+    predict: Predict,
+    owners: np.ndarray,
 ) -> list[float]:
-    """Train in place, and return the loss curve. Raises FloatingPointError once the loss is no longer finite."""
-    step = stepper(network.to(device()).train(), settings, bool(data.cuda_graphs))
+    """Train in place, and return the loss curve. Raises FloatingPointError once the loss is no longer finite.
+
+    After the training texts, `posts` has an occluded one for each of `owners`.
+    """
+    loss_of = functools.partial(_penalised, settings.term_penalty) if settings.term_penalty else SingleLabel.loss
+    graphs = bool(data.cuda_graphs) and not settings.term_penalty
+    step = stepper(network.to(device()).train(), settings, graphs, loss_of=loss_of)
+
+    def tensors(rows: np.ndarray) -> list[Any]:
+        if not settings.term_penalty:
+            return [on_device(mass[rows]), *network.inputs([posts[row] for row in rows])]
+        firsts = owners.searchsorted(rows)
+        _, places, nth = spans(owners.searchsorted(rows, "right") - firsts)
+        every = [*rows, *(len(mass) + firsts[places] + nth)]
+        return [(on_device(mass[rows]), on_device(places)), *network.inputs([posts[row] for row in every])]
+
     mass = (data.targets * data.class_weights).astype(np.float32)
     rates = learning_rates(settings.epochs * math.ceil(len(data.rows) / settings.batch_size), settings).tolist()
     losses = torch.zeros(len(rates), device=device())
@@ -99,7 +132,7 @@ def train(
     for epoch in range(settings.epochs):
         network.train()
         for rows in batches(data.rows, settings.batch_size, rng):
-            losses[done] = step(rates[done], [on_device(mass[rows]), *network.inputs([posts[row] for row in rows])])
+            losses[done] = step(rates[done], tensors(rows))
             done += 1
             data.progress(done / len(rates))
         if not losses.isfinite().all():  # Once an epoch, as looking makes the host wait for the GPU.

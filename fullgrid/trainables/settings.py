@@ -2,13 +2,15 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from fullgrid.registry import MODEL_SOURCE, FileSource, ModelSource
 from fullgrid.validation import Names, Strict
 
 WORDS, CHARACTERS = "words", "characters"
 Count = Annotated[int | None, BeforeValidator(lambda given: None if given == "none" else given)]
+Penalty = Annotated[float | None, Field(ge=0), AfterValidator(lambda weight: weight or None)]
+"""Zero and nothing train the same runs, so they must give the same ids."""
 
 
 class LinearSettings(Strict):
@@ -17,6 +19,7 @@ class LinearSettings(Strict):
     features: Annotated[Names | None, MODEL_SOURCE] = None
     max_length: int | None = Field(None, ge=4, le=8192)
     prompt: str | None = None
+    term_penalty: Penalty = None
 
 
 class LoopSettings(Strict):
@@ -29,6 +32,7 @@ class LoopSettings(Strict):
     warmup: float = Field(0.06, ge=0, lt=1)
     max_grad_norm: float = Field(1.0, ge=0)
     patience: Count = Field(None, ge=1)
+    term_penalty: Penalty = None
 
 
 class WordSettings(LoopSettings):

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from fullgrid.registry import Entry, Function, ModelSource, Registry, options_of
+from fullgrid.terms import Terms
 from fullgrid.validation import Strict
 
 
@@ -18,6 +19,8 @@ class Batch:
     rng: np.random.Generator
     corpus: list[str]
     """Every training post, for augmentations that need statistics. Empty unless registered as random."""
+    terms: Terms | None = None
+    """The sweep's `terms`, for an augmentation registered as `of_terms`."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class Augmentation(Entry):
     random: bool
     batch_size: int | None
     gpu: bool
+    of_terms: bool
 
 
 class Copies(Strict):
@@ -36,18 +40,18 @@ AUGMENTATIONS: Registry[Augmentation] = Registry("augmentation")
 
 
 def register_augmentation(
-    name: str, *, random: bool = True, batch_size: int | None = None, gpu: bool = False
+    name: str, *, random: bool = True, batch_size: int | None = None, gpu: bool = False, of_terms: bool = False
 ) -> Callable[[Function], Function]:
     """Make `function(batch: Batch, **options)`, which returns one new text per text, a level of `augmentation`.
 
     A random augmentation also takes `copies` and `minority_copies`. With `random=False` a copy depends on its text
     alone: there is one per post, and it is cached for other sweeps. Batches of `batch_size` posts are spread over
-    the cluster; by default all are in one.
+    the cluster; by default all are in one. One `of_terms` copies only the harmless posts that name a group.
     """
 
     def register(function: Function) -> Function:
         options = options_of(function, Copies if random else Strict)
-        AUGMENTATIONS.add(name, Augmentation(function, options, random, batch_size, gpu))
+        AUGMENTATIONS.add(name, Augmentation(function, options, random, batch_size, gpu, of_terms))
         return function
 
     return register
@@ -80,3 +84,9 @@ def backtranslation(
     from fullgrid.datasets.augment.translation import round_trip
 
     return round_trip(batch.texts, [(str(forward), forward_prefix), (str(backward), backward_prefix)])
+
+
+@register_augmentation("swap_terms", of_terms=True)
+def swap_terms(batch: Batch) -> list[str]:
+    assert batch.terms
+    return [batch.terms.swapped(text, batch.rng) for text in batch.texts]

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from fullgrid.datasets.augment.augmentations import AUGMENTATIONS
 from fullgrid.datasets.storage import stored_posts
 from fullgrid.errors import InputError
-from fullgrid.records import FORMAT, Cell, Manifest, Recipe, Step, Tuned
+from fullgrid.records import FORMAT, Cell, Manifest, Recipe, Step, Tuned, digest
 from fullgrid.registry import load_plugins
 from fullgrid.search.planning.cell_data import CellData
 from fullgrid.search.planning.levels import checked_model
@@ -19,6 +20,8 @@ from fullgrid.search.planning.revisions import revisions_of
 from fullgrid.store import Store
 from fullgrid.store.snapshot import Snapshot
 from fullgrid.sweep import shown
+from fullgrid.terms import Terms
+from fullgrid.text import SEPARATOR
 from fullgrid.trainables.families import MODELS
 from fullgrid.trainables.traits import Workload
 
@@ -36,8 +39,34 @@ class Plan(CellData):
     def snapshot(self, store: Store) -> Snapshot:
         return Snapshot(store, self.manifest, self.truth)
 
+    def _with_terms(self, recipe: Recipe) -> Recipe:
+        """The sweep's terms count in the ids of just those steps that read them."""
+        terms, harmless = self.manifest.terms, self.manifest.harmless
+        if recipe.penalises_terms:
+            if not terms:
+                raise InputError("term_penalty needs the sweep's `terms`, the words that name groups")
+            recipe = recipe.model_copy(update={"model": recipe.model.model_copy(update={"inputs": digest(terms)})})
+        for step in (step for step in recipe.augmentation if AUGMENTATIONS[step.name].of_terms):
+            if len(terms) < 2:
+                raise InputError(f"{step.name} needs the sweep's `terms`, with two groups or more")
+            step.inputs = digest(list(terms.items()), harmless)
+        return recipe
+
+    def origins(self, augmentation: Step) -> np.ndarray:
+        origins = super().origins(augmentation)
+        if not AUGMENTATIONS[augmentation.name].of_terms:
+            return origins
+
+        def naming() -> np.ndarray:
+            rewritten = [text.rpartition(SEPARATOR)[2] for text in self.corpus.texts]
+            harmless = self.corpus.majority == self.corpus.classes.index(str(self.manifest.harmless))
+            return harmless & Terms(self.manifest.terms).named(rewritten).any(axis=1)
+
+        return origins[self.once("harmless posts that name a group", naming)[origins]]
+
     def cell(self, recipe: Recipe, levels: dict[str, str], resources: dict[str, Any], base: str | None = None) -> Cell:
         """`base` is the cell that this one was tuned from."""
+        recipe = self._with_terms(recipe)
         options, key = recipe.model.options, self.manifest.corpus
         known = self.sized.get((recipe.id(key), base is not None))
         size = known.train_size if known else self.train_size(recipe)

@@ -20,6 +20,7 @@ from fullgrid.search.tasks import Outcome
 from fullgrid.search.worker.rewriting import Originals, Rewriting
 from fullgrid.store import Store
 from fullgrid.terminal import Progress, say
+from fullgrid.terms import Terms
 from fullgrid.text import SEPARATOR, twin_key
 
 _WORKER_BYTES = int(1.9 * GIB)
@@ -95,7 +96,8 @@ def _rewrite(
     tasks = [
         Rewriting(id=str(start), batch=slice(start, start + size), **alike) for start in range(0, len(texts), size)
     ]
-    shared = Originals(texts, training, executor.supplies([("augmentation", step)], plan.files))
+    terms = Terms(plan.manifest.terms) if entry.of_terms else None
+    shared = Originals(texts, training, terms, executor.supplies([("augmentation", step)], plan.files))
 
     def record(task: Rewriting, outcome: Outcome) -> None:
         if outcome.error:

@@ -70,7 +70,7 @@ def prepare(
             twins |= zip(own, np.split(numbers, np.cumsum([len(each) for each in own.values()])[:-1]), strict=True)
     bf16 = any(cell.recipe.model.options.get("cpu_precision") == "bf16" for cell in cells)
     shared = plan.truth, plan.corpus.ties, manifest.metric, manifest.tests
-    prepared = Prepared(*shared, targets, origins, texts, twins, supplies, bf16)
+    prepared = Prepared(*shared, targets, origins, texts, twins, supplies, bf16, manifest.terms)
     for step, users in users_of(cells) if store else []:
         distinct = prepared.distinct_texts(cell.recipe for cell in users)
         prepared.vectors[step.key] = vectors_of(step, users[0], distinct, plan, executor)

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from fullgrid.datasets.assembly import balance, held_out_rows, select
+from fullgrid.datasets.cleaning import clean
 from fullgrid.records import FurtherTest, Recipe
 from fullgrid.scoring.labels import majority_labels
 from fullgrid.search.worker.supplies import Supplies
 from fullgrid.store.posts import Truth
+from fullgrid.terms import Terms
 from fullgrid.trainables.families import embedders_of
 from fullgrid.training_set import Memo, TrainingSet
 
@@ -25,7 +27,7 @@ class Vectors:
     def _rows(self) -> dict[str, int]:
         return {text: row for row, text in enumerate(self.texts)}
 
-    def covers(self, texts: np.ndarray) -> bool:
+    def covers(self, texts: list[str]) -> bool:
         return all(map(self._rows.__contains__, texts))
 
     def __call__(self, texts: list[str]) -> np.ndarray:
@@ -54,14 +56,25 @@ class Prepared:
     supplies: Supplies
     bf16: bool
     """Whether any cell trains in bf16 on a CPU. A worker may meet such a cell after others."""
+    terms: dict[str, list[str]]
     vectors: dict[str, Vectors] = field(default_factory=dict)
     """By embedder."""
     memo: Memo = field(default_factory=Memo)
     """Each worker fills its own."""
 
     def distinct_texts(self, recipes: Iterable[Recipe]) -> list[str]:
-        sources = dict.fromkeys(source for recipe in recipes for source in sources_of(recipe))
-        return list(dict.fromkeys(text for source in sources for text in self.texts[source]))
+        """All that runs of these recipes can read."""
+        alike = {(*sources_of(recipe), recipe.penalises_terms): recipe for recipe in recipes}
+        return list(dict.fromkeys(text for recipe in alike.values() for text in self._readable(recipe)))
+
+    def _readable(self, recipe: Recipe) -> list[str]:
+        texts, terms = [text for source in sources_of(recipe) for text in self.texts[source]], self._terms(recipe)
+        return [*texts, *(rest for text in texts for rest in terms.taken_out(text))] if terms else texts
+
+    def _terms(self, recipe: Recipe) -> Terms | None:
+        if not recipe.penalises_terms:
+            return None
+        return Terms({group: clean(terms, recipe.cleaning) for group, terms in self.terms.items()})
 
     def posts(self, recipe: Recipe, rows: np.ndarray) -> list[str]:
         return list(self.texts["", *recipe.cleaning][rows])
@@ -77,6 +90,18 @@ class Prepared:
         rows, weights = balance(labels, len(self.truth.classes), recipe.balancing, seed)
         # A trial of tuning may read texts in a way that none were prepared in.
         vectors = [self.vectors[step.key] for step in embedders_of(recipe.model) if step.key in self.vectors]
-        ready = len(vectors) == len(embedders_of(recipe.model)) and all(each.covers(every) for each in vectors)
+        ready = len(vectors) == len(embedders_of(recipe.model)) and all(
+            each.covers(self._readable(recipe)) for each in vectors
+        )
         texts, vectors = every[chosen.places].tolist(), vectors if ready else []
-        return TrainingSet(texts, chosen.targets, rows, weights, seed, ties=self.ties, vectors=vectors, memo=self.memo)
+        return TrainingSet(
+            texts,
+            chosen.targets,
+            rows,
+            weights,
+            seed,
+            ties=self.ties,
+            vectors=vectors,
+            memo=self.memo,
+            terms=self._terms(recipe),
+        )

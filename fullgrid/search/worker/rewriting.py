@@ -11,11 +11,13 @@ from fullgrid.records import Step
 from fullgrid.search.tasks import Post, Task
 from fullgrid.search.worker.process import seeded
 from fullgrid.search.worker.supplies import Supplies
+from fullgrid.terms import Terms
 
 
 class Originals(NamedTuple):
     texts: list[str]
     corpus: list[str]
+    terms: Terms | None
     supplies: Supplies
 
 
@@ -31,7 +33,7 @@ class Rewriting(Task):
         if entry.random:
             del options["copies"], options["minority_copies"]
         with seeded(int(rng.integers(2**32)), not entry.built_in):
-            made = list(entry.function(Batch(texts, rng, shared.corpus), **options))
+            made = list(entry.function(Batch(texts, rng, shared.corpus, shared.terms), **options))
         if len(made) != len(texts) or not all(isinstance(text, str) for text in made):
             raise TypeError(f"it must return one text for each of the batch's {len(texts)} texts")
         return [tidy(text) for text in made]

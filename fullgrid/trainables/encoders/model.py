@@ -25,6 +25,7 @@ from fullgrid.trainables.loop import can_replay, train
 from fullgrid.trainables.network import Network, cpu_has_bf16
 from fullgrid.trainables.neural import NeuralModel, Tokenise
 from fullgrid.trainables.settings import EncoderSettings
+from fullgrid.trainables.term_penalty import occluded
 from fullgrid.training_set import Memo, TrainingSet
 
 
@@ -60,17 +61,18 @@ class EncoderModel(NeuralModel):
     @quietly()
     def fit(cls, name: str, data: TrainingSet, settings: EncoderSettings) -> Self:
         self = cls.fresh(settings, data.targets.shape[1], data.seed, data.memo)
-        if data.cuda_graphs is None and can_replay(self.network, settings):
+        if data.cuda_graphs is None and not settings.term_penalty and can_replay(self.network, settings):
             reason = why_no_graphs(self.network.model, settings)
             self.notes += [f"Training without CUDA graphs: {reason}."] if reason else []
             data = dataclasses.replace(data, cuda_graphs=not reason)
-        posts = self.encode(data.texts)
+        without = occluded(data, settings.term_penalty)
+        posts = self.encode([*data.texts, *without.texts])
         packed = isinstance(self.network, Packed)
         with (
             training_part(self.network, settings, data.memo),
             cut_embedding(self.network.model, posts, settings) if packed else contextlib.nullcontext(),
         ):
-            self.curve = train(self.network, posts, data, settings, self.predict)
+            self.curve = train(self.network, posts, data, settings, self.predict, without.owners)
         return self
 
     @functools.cached_property

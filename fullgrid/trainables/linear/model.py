@@ -13,15 +13,17 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 from scipy import sparse
 from scipy.special import softmax
-from sklearn.linear_model import LogisticRegression
 
 from fullgrid.trainables.encoders.configs import files_in, needed_files
 from fullgrid.trainables.linear.ngrams import Counts, NGrams
+from fullgrid.trainables.linear.regression import penalised, regression
 from fullgrid.trainables.linear.traits import EMBEDDER, encoders_of
 from fullgrid.trainables.settings import CHARACTERS, WORDS, LinearSettings
+from fullgrid.trainables.term_penalty import occluded
 from fullgrid.trainables.tokens import Remembered
 from fullgrid.training_set import Embed, TrainingSet
 
+USUAL_BATCH = 32
 _SAVED_AS = {WORDS: ("terms", "idf"), CHARACTERS: ("character_terms", "character_idf")}
 
 
@@ -44,7 +46,18 @@ class LinearModel:
         vectors, centre, scale = _standardised([embed(data.texts) for embed in embedders], rows)
         features = _side_by_side(blocks, vectors)
         del blocks, vectors
-        weights, bias = _regression(features, labels, mass[rows, labels], mass.shape[1], settings.c)
+        weights, bias = regression(features, labels, mass[rows, labels], mass.shape[1], settings.c)
+        if (without := occluded(data, settings.term_penalty)).texts:
+            whole = [data.texts[row] for row in without.owners]
+            gaps = [embed(whole) - embed(without.texts) for embed in embedders]
+            changes = _side_by_side(
+                [block(whole) - block(without.texts) for block in ngrams.values()],
+                np.hstack([np.zeros((len(whole), 0)), *gaps]) * scale,
+            )
+            # The networks add the penalty of a whole batch to its mean loss. A setting means the same here.
+            draws = np.bincount(data.rows, minlength=len(data.texts))[without.owners] * mass.sum() / len(data.rows)
+            changes = sparse.diags(np.sqrt(USUAL_BATCH * (settings.term_penalty or 0) * draws)) @ changes
+            weights, bias = penalised((weights, bias), features, labels, mass[rows, labels], changes, settings.c)
         # From here on, the weights take the vectors as they come.
         of_vectors = weights[len(weights) - len(scale) :]
         of_vectors *= scale[:, None]
@@ -141,16 +154,3 @@ def _side_by_side(blocks: list[Any], vectors: np.ndarray) -> Any:
     n, width = vectors.shape
     columns = np.tile(np.arange(width, dtype=np.int32), n)  # csr_matrix(vectors) would take five times the memory.
     return sparse.hstack([*blocks, sparse.csr_matrix((vectors.ravel(), columns, np.arange(n + 1) * width))], "csr")
-
-
-def _regression(
-    features: Any, labels: np.ndarray, mass: np.ndarray, n_classes: int, c: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """A fold can hold all of a rare class. Its run then never predicts that class."""
-    present, weights, bias = np.unique(labels), np.zeros((features.shape[1], n_classes)), np.full(n_classes, -np.inf)
-    bias[present] = 0.0
-    if len(present) > 1:
-        fitted = LogisticRegression(C=c, solver="newton-cg").fit(features, labels, mass)
-        own = present[-len(fitted.coef_) :]  # Of two classes, only the second has weights.
-        weights[:, own], bias[own] = fitted.coef_.T, fitted.intercept_
-    return weights, bias

@@ -20,6 +20,7 @@ from fullgrid.trainables.loop import train
 from fullgrid.trainables.network import device
 from fullgrid.trainables.neural import NeuralModel
 from fullgrid.trainables.settings import WordSettings
+from fullgrid.trainables.term_penalty import occluded
 from fullgrid.trainables.tokens import Remembered
 from fullgrid.trainables.words.glove import read_vectors
 from fullgrid.trainables.words.networks import NETWORKS
@@ -68,7 +69,9 @@ class WordModel(NeuralModel):
     @isolated()
     def fit(cls, name: str, data: TrainingSet, settings: WordSettings) -> Self:
         self = cls.fresh(name, data, settings)
-        self.curve = train(self.network, self.encode(data.texts), data, settings, self.predict)
+        without = occluded(data, settings.term_penalty)
+        posts = self.encode([*data.texts, *without.texts])
+        self.curve = train(self.network, posts, data, settings, self.predict, without.owners)
         return self
 
     def save(self, folder: Path) -> None:
