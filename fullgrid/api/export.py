@@ -12,7 +12,7 @@ import pandas as pd
 from fullgrid.analysis.render.formats import markdown_text, render
 from fullgrid.analysis.reports.comparison import CellName
 from fullgrid.api.classifier import Classifier
-from fullgrid.api.decision import choose, decided, described, target_of
+from fullgrid.api.decision import believed, choose, decided, described, target_of
 from fullgrid.api.model_folder import TRAINED_ON, replaceable_files, trained_on_file, write_model
 from fullgrid.errors import InputError
 from fullgrid.records import DESCRIPTION, Cell, Decision, Description, Run
@@ -65,7 +65,12 @@ def export(
     like, decision = _runs_to_follow(snapshot, chosen), choose(snapshot, chosen, aim, of)
     how = "on all posts outside test" if plan.split.n_folds else f"with seed {like[0].seed}"
     say(f"Retraining {manifest.name(chosen)} {how}.")
-    fresh, saved = retrain(plan, store, chosen, like, Place(address, inline=address is None))
+
+    def collapsed(probabilities: np.ndarray) -> bool:
+        own = probabilities[: sum(len(plan.split.rows(on)) for on in (VALIDATION, TEST))]
+        return plan.truth.scheme.collapsed(decided(decision, manifest.classes, believed(decision, own)))
+
+    fresh, saved = retrain(plan, store, chosen, like, Place(address, inline=address is None), collapsed)
     files = saved | _own_files(plan, chosen, fresh, saved, decision)
     scores = _scores(snapshot, chosen, fresh, _measured(plan, snapshot, fresh, files, decision), decision)
     write_model(target, files | {CARD: _card(snapshot, chosen, fresh, scores, decision).encode()}, saved, overwrite)

@@ -1,15 +1,16 @@
 """A cell's runs at the thresholds, and with the calibration, that their validation posts choose."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from fullgrid.scoring.answers import Metric
+from fullgrid.scoring.answers import Answers, Metric
 from fullgrid.scoring.decisions import calibrated, with_offsets
 from fullgrid.scoring.fitting import Binned, binned, fit_calibration, fit_offsets
+from fullgrid.scoring.metrics import metrics_of
 from fullgrid.scoring.split import deal
 from fullgrid.store.posts import Truth
 from fullgrid.store.runs import Stored
@@ -88,3 +89,16 @@ class Fitted:
         said = self.read(run_id)
         fits = self._fit_of_each_post(run_id, len(said))[span]
         return calibrated(said[span], *(each.take(fits, axis=0) for each in self.calibration))
+
+
+def at_its_best(answers: Answers, metric: str) -> Answers:
+    """At the threshold and calibration that these very posts choose: for tuning, which shows no such score."""
+    scheme, said, size = answers.scheme, answers.probabilities, len(answers.labels)
+    goal = Goal.of(metrics := metrics_of(scheme), [metric])
+    targets = answers.shares if goal.to_votes else scheme.targets(answers.labels, len(scheme.classes))
+    posts = binned(said, targets, np.ones(size), np.zeros(size, int))
+    return replace(
+        answers,
+        decide=lambda: with_offsets(said, fit_offsets(posts, metrics[goal.metric], scheme)[ALL_PARTS]),
+        calibrate=lambda: calibrated(said, *(each[ALL_PARTS] for each in fit_calibration(posts))),
+    )

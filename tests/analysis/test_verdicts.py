@@ -9,7 +9,7 @@ from sklearn.metrics import f1_score, roc_auc_score
 import fullgrid
 from benchmarks.verdicts.generated import World
 from benchmarks.verdicts.measures import best_called_worse, idle_matters
-from fullgrid.analysis.pages import views
+from fullgrid.analysis.pages.cell import detail
 from fullgrid.analysis.stats import jackknife, paired
 from tests.simulated import simulate
 from tests.support import cli
@@ -94,7 +94,7 @@ def test_going_round_the_folds_again_counts_each_post_once(tmp_path):
     noisy = simulate(tmp_path / "noisy", TWO, apart, seeds=6, folds=4)
     by_fold = noisy.runs.groupby(["model", "fold"])["validation_macro_f1"].mean()
     assert noisy.table()["mean"].tolist() == pytest.approx(by_fold.groupby("model").mean().tolist())
-    shown = views.detail(noisy.snapshot, noisy.snapshot.cell(1), "validation")
+    shown = detail(noisy.snapshot, noisy.snapshot.cell(1), "validation")
     assert [row[-1] for row in shown["report"]["rows"]] == ["600", "200"]
 
 

@@ -138,3 +138,12 @@ def test_terms_travel_with_a_job(tmp_path, monkeypatch):
     job = pickle.loads(gzip.decompress(sent[0]))
     manifest = resolve(fullgrid.Sweep(data={"path": "absent"}, **job.sweep), None, job.corpora, job.locate).manifest
     assert (manifest.terms, manifest.harmless, manifest.threshold) == ({"some": ["w1", "w2"]}, "bad", "fitted")
+
+
+def test_a_model_that_needs_its_threshold_is_tuned_and_exported(tmp_path):
+    grid, tune = {"model": {"name": "linear", "c": 0.01}}, {"trials": 2, "space": {"c": [0.02, 0.03]}}
+    results = sweep_into(tmp_path, grid=grid, tune=tune, threshold="fitted")
+    assert (results.table(threshold="none")["collapsed"][0], results.table()["collapsed"][0]) == (3, 0)
+    assert fullgrid.export(tmp_path / "out", tmp_path / "model")["exported"][1] > 0.7
+    fullgrid.tune(fullgrid.Sweep.load(tmp_path / "sweep.yaml"), tmp_path / "out", inline=True)
+    assert min(json.loads(path.read_text())["score"] for path in (tmp_path / "out").glob("trials/*/*.json")) > 0.7

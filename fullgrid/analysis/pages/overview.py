@@ -48,7 +48,7 @@ def _progress(snapshot: Snapshot, report: Report, state: State, summary: str) ->
     collapses = [
         (snapshot.manifest.name(cell), n, len(snapshot.done(cell)))
         for cell in snapshot.manifest.cells
-        if (n := sum(each.run.collapsed for each in snapshot.done(cell)))
+        if (n := sum(map(snapshot.collapsed, snapshot.done(cell))))
     ]
     collapsed = pd.DataFrame(sorted(collapses, key=lambda row: -row[1]), columns=["cell", "collapsed", "runs"])
     caption = "Cells with runs that predict a single class. They stay in the means."

@@ -7,7 +7,6 @@ import pandas as pd
 
 from fullgrid.analysis.evidence import Evidence, evidence
 from fullgrid.analysis.pages.answer import answer
-from fullgrid.analysis.pages.cell import detail
 from fullgrid.analysis.pages.html import or_why_not, table_of
 from fullgrid.analysis.render.formats import to_csv
 from fullgrid.analysis.reports.effects import effects
@@ -21,7 +20,6 @@ from fullgrid.report import Marks, Report, free_names
 from fullgrid.scoring.welch import holm
 from fullgrid.store.snapshot import Snapshot, Where
 
-__all__ = ["detail", "view"]
 LEADERS = 6
 
 

@@ -64,7 +64,7 @@ def greedy(snapshot: Snapshot, metric: str | None = None, where: Where = None, a
 
     loss = {key: tested[key] for key in [*SCORES[2:], *P_VALUES]} | {"verdict": _VERDICTS[tested["verdict"]]}
     if pick is winner:
-        loss |= dict.fromkeys(P_VALUES, np.nan) | {"verdict": "same pick"}
+        loss |= dict.fromkeys(P_VALUES, np.nan) | dict.fromkeys(SCORES[2:], 0.0) | {"verdict": "same pick"}
     tried = len({cell.id for cell in first + second})
     table = pd.DataFrame([row("full grid", winner, len(cells)), row("greedy", pick, tried) | loss])
     notes = [

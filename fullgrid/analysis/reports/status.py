@@ -86,7 +86,7 @@ def status(snapshot: Snapshot, whole_errors: bool = True) -> Report:
                 "done": len(done),
                 "failed": len(failed),
                 "missing": runs - len(done) - len(failed),
-                "collapsed": sum(run.collapsed for run in done),
+                "collapsed": sum(snapshot.collapsed(each) for cell in cells for each in snapshot.done(cell)),
                 "seconds_left": seconds_left(snapshot, timing, cells),
             }
         )

@@ -119,7 +119,9 @@ def stored_plan(store: Store) -> Plan:
     """The sweep last run into a folder, from the folder alone."""
     load_plugins()
     manifest = store.required_manifest()
-    return Plan(*stored_posts(store.folder, manifest), manifest.model_files, manifest)
+    plan = Plan(*stored_posts(store.folder, manifest), manifest.model_files, manifest)
+    plan.truth = plan.truth.with_terms(store.folder, manifest)
+    return plan
 
 
 def bring_up_to_date(plan: Plan) -> None:

@@ -1,7 +1,9 @@
 """Training a cell once more, this time keeping its weights."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+
+import numpy as np
 
 from fullgrid.errors import InputError
 from fullgrid.records import Cell, Run, Underway
@@ -16,9 +18,12 @@ from fullgrid.store.timing import how_far
 from fullgrid.terminal import Progress, Standing, duration, say
 
 
-def retrain(plan: Plan, store: Store, cell: Cell, like: Sequence[Run], place: Place) -> tuple[Run, dict[str, bytes]]:
+def retrain(
+    plan: Plan, store: Store, cell: Cell, like: Sequence[Run], place: Place, collapsed: Callable[[np.ndarray], bool]
+) -> tuple[Run, dict[str, bytes]]:
     """Train on every `train` post, with the seed of each run of `like` until one does not collapse.
 
+    `collapsed` says whether probabilities give one class at the model's threshold too.
     Gives the new run's record, and the files that its model saved.
     """
     # The sweep's requests were for its own hardware.
@@ -41,7 +46,7 @@ def retrain(plan: Plan, store: Store, cell: Cell, like: Sequence[Run], place: Pl
                 raise InputError(f"the retraining failed: {run.error}")
             for note in outcomes[-1].value.notes:
                 say(note)
-            if not run.collapsed:
+            if not (run.collapsed and collapsed(outcomes[-1].value.probabilities)):
                 return run, outcomes[-1].value.files
             say(f"With seed {stored.seed}, the model collapsed to one class.")
     raise InputError("the retrained model collapsed to one class, so nothing was exported; choose another with --cell")

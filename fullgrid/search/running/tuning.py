@@ -67,7 +67,8 @@ class Study:
     def __init__(self, plan: Plan, store: Store, cell: Cell, tune: Tune) -> None:
         self.cell, self.space, self._plan, self._folder = cell, space_for(plan, cell, tune), plan, store.folder
         plan.train_size(cell.recipe, stopping=True)
-        self._subfolder = f"trials/{digest(METHOD, cell.id, plan.manifest.metric, repr(self.space))}"
+        metric = plan.manifest.metric + " fitted" * (plan.manifest.threshold == "fitted")
+        self._subfolder = f"trials/{digest(METHOD, cell.id, metric, repr(self.space))}"
         self.trials = self._stored()
         self.left = max(0, tune.trials - len(self.trials))
         self.error: str | None = None
@@ -157,6 +158,7 @@ def search(plan: Plan, store: Store, studies: Sequence[Study], place: Place) -> 
     """Run the trials that the studies still lack."""
     if not any(study.left for study in studies):
         return
+    fitted = plan.manifest.threshold == "fitted"
     by_cell = {study.cell.id: study for study in studies}
     with (
         place.executor() as executor,
@@ -169,7 +171,9 @@ def search(plan: Plan, store: Store, studies: Sequence[Study], place: Place) -> 
             # Asking only as a worker comes free lets each suggestion learn from the trials before it.
             for study in sorted(studies, key=lambda study: -study.left) if len(queue.out) <= slots else []:
                 if cell := study.ask():
-                    return [task_for(Trying, cell, TRIAL_SEED, None, executor.hardware, bars=study.bars())]
+                    return [
+                        task_for(Trying, cell, TRIAL_SEED, None, executor.hardware, bars=study.bars(), fitted=fitted)
+                    ]
             return []
 
         def record(task: Trying, outcome: Outcome) -> None:

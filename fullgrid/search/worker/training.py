@@ -16,6 +16,7 @@ from fullgrid.scoring.metrics import METRICS, Answers, metrics_of, score
 from fullgrid.search.tasks import Outcome, Post, Task
 from fullgrid.search.worker import process
 from fullgrid.search.worker.prepared import Prepared
+from fullgrid.store.fitted import at_its_best
 from fullgrid.trainables.families import MODELS, Model, repeats
 from fullgrid.training_set import MEMO_BYTES, Predict, TrainingSet
 
@@ -168,7 +169,7 @@ class Scoring(Training):
             run.metrics[name] = score(truth.answers(rows, part))
         run.collapsed = truth.scheme.collapsed(truth.scheme.decide(np.concatenate(parts[:2])))
         run.tests, trained.probabilities = shared.tests, probabilities
-        if self.keep_model and not run.collapsed:
+        if self.keep_model and np.ptp(probabilities, axis=0).any():  # A threshold may yet tell its posts apart.
             with tempfile.TemporaryDirectory() as folder:
                 model.save(Path(folder))  # type: ignore[attr-defined]
                 files = (path for path in Path(folder).rglob("*") if path.is_file())
@@ -185,13 +186,15 @@ class Trying(Training):
 
     bars: tuple[float, ...] = ()
     """It stops after an epoch in which it scores below that epoch's bar."""
+    fitted: bool = False
     uses_stopping_slice = True
 
     def train(self, shared: Prepared, data: TrainingSet, options: dict[str, Any], trained: Trained) -> None:
         metric = metrics_of(shared.truth.scheme)[shared.metric]
 
         def merit(predict: Predict) -> float:
-            if np.isnan(found := metric(self.on_stopping_slice(shared, predict))):
+            answers = self.on_stopping_slice(shared, predict)
+            if np.isnan(found := metric(at_its_best(answers, shared.metric) if self.fitted else answers)):
                 raise ValueError(f"{shared.metric} is undefined on the slice of training posts, which lacks a class")
             return metric.sign * found
 
