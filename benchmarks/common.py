@@ -57,9 +57,9 @@ def sample(name: str, most: int) -> pd.DataFrame:
 def model_folder(name: str) -> str:
     from fullgrid.search.planning.model_files import FileResolver, download
 
-    assets = FileResolver(Path, {})
-    reference = assets.model(name)
-    return download(assets.used[reference])
+    files = FileResolver(Path, {})
+    reference = files.model(name)
+    return download(files.used[reference])
 
 
 def sweep_file(folder: Path, name: str = "sweep", **sweep: Any) -> Path:

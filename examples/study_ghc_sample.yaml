@@ -1,4 +1,4 @@
-# The thesis's question at a size for two cores: 144 cells × 5 seeds. See docs/results.md.
+# Dataset variants, augmentation and balancing on a sample of Gab posts: 144 cells × 5 seeds. See docs/results.md.
 data: {preset: ghc, path: data/ghc/annotations_sample.tsv}
 split: {validation: 0.2, test: 0.2, seed: 0}
 grid:

@@ -23,7 +23,7 @@ from fullgrid.datasets.reading.terms import read_terms
 from fullgrid.errors import InputError, about, short, unknown
 from fullgrid.registry import load_plugins
 from fullgrid.terminal import Progress, say
-from fullgrid.text import token_spans
+from fullgrid.text import SEPARATOR, token_spans
 from fullgrid.trainables.families import MODELS
 from fullgrid.validation import validated
 
@@ -84,9 +84,10 @@ class Classifier:
             cut[part] |= long & (not windows)
         return believed(self.decision, probabilities), cut
 
-    def predict(self, texts: str | Iterable[str], windows: bool = False) -> pd.DataFrame:
+    def predict(self, texts: str | Iterable[str | tuple[str, ...]], windows: bool = False) -> pd.DataFrame:
         """`predicted`, `p_<class>` and `truncated` for each text. An empty text gets no prediction.
 
+        A post of several columns is a tuple, such as (context, reply).
         Long texts are cut as in the sweep; with `windows`, all of each is read.
         """
         if isinstance(texts, pd.DataFrame):
@@ -95,6 +96,11 @@ class Classifier:
             texts
             if isinstance(texts, pd.Series)
             else pd.Series([texts] if isinstance(texts, str) else list(texts), dtype=object)
+        )
+        given = (
+            given.map(lambda post: SEPARATOR.join(post) if isinstance(post, tuple) else post)
+            if given.dtype == object
+            else given
         )
         column = pd.Series(as_text(given), given.index, dtype=object)
         filled = (column != "").to_numpy()

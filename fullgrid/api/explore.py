@@ -19,8 +19,8 @@ def explore(sweep: Sweep | str | Path) -> Exploration:
     load_plugins()
     sweep = as_sweep(sweep)
     variants = {name: Step(name=name) for name in ("majority", "consensus", "consensus_extended")}
-    assets = FileResolver(sweep.locate, {})
-    variants |= {level.shown: with_paths(variant_step(level, assets), assets.used) for level in sweep.grid.dataset}
+    files = FileResolver(sweep.locate, {})
+    variants |= {level.shown: with_paths(variant_step(level, files), files.used) for level in sweep.grid.dataset}
     posts = read_corpus(sweep.data, sweep.locate)
     tables, lengths, clouds = word_tables(posts)
     return Exploration(vote_tables(posts, variants) | tables, lengths, clouds, posts.credit)

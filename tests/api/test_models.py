@@ -160,3 +160,19 @@ def test_explain_ranks_the_planted_word_first(exported, name, tmp_path):
     shown = cli("explain", exported / name, text, "--format", "json", "--html", tmp_path / "why.html")
     assert [row["weight"] for row in json.loads(shown.out)] == pytest.approx(explanation.table["weight"].tolist())
     assert explanation.__rich__().plain == text
+
+
+def test_a_pair_with_a_blank_column_is_predicted_as_it_was_scored(encoders, tmp_path):
+    posts = keyword_posts(120).assign(context=["", "the old shop"] * 60)
+    posts.loc[1::4, ["context", "text"]] = np.column_stack([posts["text"][1::4], [""] * 30])
+    grid, split = {"model": encoders["bert"], "epochs": 10, "learning_rate": 3e-3}, {"validation": 0.3}
+    sweep = fullgrid.Sweep(data={"path": posts, "text": ["context", "text"]}, grid=grid, split=split, seeds=1)
+    stored = fullgrid.run(sweep, tmp_path / "out", inline=True).predictions(1)
+    scored = stored["id"].astype(int) - 1
+    fullgrid.export(tmp_path / "out", tmp_path / "model")
+    model = fullgrid.Classifier(tmp_path / "model")
+    from_file = pd.concat(model.predict_file(posts, ["context", "text"]))["p_bad"].to_numpy()
+    assert from_file[scored] == pytest.approx(stored["p_bad"].to_numpy(), abs=1e-5)
+    assert model.predict(zip(posts["context"], posts["text"], strict=True))["p_bad"].to_numpy() == pytest.approx(
+        from_file
+    )

@@ -13,11 +13,12 @@ from fullgrid.datasets.augment.quality import usable
 from fullgrid.hardware.devices import say_why_not
 from fullgrid.hardware.pretrained import load_model, load_tokenizer, quietly
 from fullgrid.hardware.torch_state import device, isolated
+from fullgrid.text import LINK
 
 MAX_SENTENCE_LENGTH = 400
 _SENTENCES_AT_ONCE = 64
 # Translation models drop the later sentences of a text, and garble links and names: these never reach them.
-_BREAK = re.compile(r"((?:https?://|www\.)\S+|^(?:@\w+:?\s*)+|(?:#\w+\s*){2,}|#\w+$)|(?<=[.!?])\s+|\n+")
+_BREAK = re.compile(rf"({LINK}|^(?:@\w+:?\s*)+|(?:#\w+\s*){{2,}}|#\w+$)|(?<=[.!?])\s+|\n+")
 
 
 def _pieces(text: str) -> list[tuple[str, bool]]:

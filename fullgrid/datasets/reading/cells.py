@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fullgrid.datasets.reading.lists import is_nested
+from fullgrid.text import SEPARATOR
 
 LISTS = (list, tuple, np.ndarray)
 EVERY = "*"
@@ -30,6 +31,8 @@ def text_of(cell: Any) -> str:
 
 
 def tidy(text: str) -> str:
+    if SEPARATOR in text:  # Trimming the whole would take a blank column's separator with it.
+        return SEPARATOR.join(map(tidy, text.split(SEPARATOR)))
     text = text.strip()
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")

@@ -12,7 +12,7 @@ import ray
 from fullgrid.records import ModelFiles, Step, Underway
 from fullgrid.search.cluster.connection import connected
 from fullgrid.search.cluster.nodes import find_hardware
-from fullgrid.search.cluster.progress import ProgressBoard, open_progress_board
+from fullgrid.search.cluster.progress import ProgressRelay, progress_relay
 from fullgrid.search.cluster.ray_tune import work_through
 from fullgrid.search.hardware import Hardware, Shape
 from fullgrid.search.queue import Queue
@@ -24,7 +24,7 @@ _CHUNK_BYTES = 64 * 2**20
 @dataclass
 class RayTune:
     hardware: Hardware
-    board: ProgressBoard
+    progress: ProgressRelay
     private: bool
 
     def slots(self, shape: Shape) -> int:
@@ -43,10 +43,10 @@ class RayTune:
         return Supplies(needed, code, contents=contents, hub_token=hub_token(needed))
 
     def work_through(self, queue: Queue, shared: Any, slots: int, tick: Callable[[], None]) -> None:
-        work_through(queue, (shared, self.board), slots, self.private, tick)
+        work_through(queue, (shared, self.progress), slots, self.private, tick)
 
     def underway(self, queue: Queue) -> list[Underway]:
-        notes = self.board.read(queue.out)
+        notes = self.progress.read(queue.out)
         for note in notes:
             note.run.slots = self.slots(queue.out[note.run.run_id].shape)
         return notes
@@ -63,5 +63,5 @@ def _fetched(reference: Any) -> bytes:
 
 @contextlib.contextmanager
 def ray_tune(address: str | None) -> Iterator[RayTune]:
-    with connected(address) as private, open_progress_board() as board:
-        yield RayTune(find_hardware(private), board, private)
+    with connected(address) as private, progress_relay() as progress:
+        yield RayTune(find_hardware(private), progress, private)

@@ -24,7 +24,7 @@ class _Notes:
 
 
 @dataclass(frozen=True)
-class ProgressBoard:
+class ProgressRelay:
     """It serves the display alone, so no run waits for it or fails with it."""
 
     actor: Any
@@ -40,11 +40,11 @@ class ProgressBoard:
 
 
 @contextlib.contextmanager
-def open_progress_board() -> Iterator[ProgressBoard]:
+def progress_relay() -> Iterator[ProgressRelay]:
     """On the driver's node, where it keeps no worker node from leaving."""
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
     actor: Any = ray.remote(_Notes).options(num_cpus=0, scheduling_strategy=here).remote()
     try:
-        yield ProgressBoard(actor)
+        yield ProgressRelay(actor)
     finally:
         ray.kill(actor)

@@ -12,7 +12,7 @@ from ray.tune.search import Searcher
 
 from fullgrid.errors import short
 from fullgrid.search.cluster import private_api
-from fullgrid.search.cluster.progress import ProgressBoard
+from fullgrid.search.cluster.progress import ProgressRelay
 from fullgrid.search.queue import Queue
 from fullgrid.search.signals import signals_deferred
 from fullgrid.search.tasks import Task
@@ -39,7 +39,7 @@ class Bundle:
 
 
 class Worker(tune.Trainable):
-    shared: tuple[Any, ProgressBoard] | None = None
+    shared: tuple[Any, ProgressRelay] | None = None
 
     @classmethod
     def default_resource_request(cls, config: dict[str, Any]) -> Any:
@@ -53,8 +53,8 @@ class Worker(tune.Trainable):
         bundle = self.config["bundle"]
         task = bundle.tasks[self.iteration]
         configure_process(task.shape)
-        shared, board = self.shared = self.shared or ray.get(bundle.shared)
-        return {"outcome": attempt(task, shared, board.post), "done": self.iteration + 1 == len(bundle.tasks)}
+        shared, progress = self.shared = self.shared or ray.get(bundle.shared)
+        return {"outcome": attempt(task, shared, progress.post), "done": self.iteration + 1 == len(bundle.tasks)}
 
 
 class _Unsaved:
@@ -135,7 +135,7 @@ def _reason(error: BaseException | None) -> str:
 
 
 def work_through(
-    queue: Queue, shared: tuple[Any, ProgressBoard], slots: int, private: bool, tick: Callable[[], None]
+    queue: Queue, shared: tuple[Any, ProgressRelay], slots: int, private: bool, tick: Callable[[], None]
 ) -> None:
     """Return once every task has an outcome. `tick` is called often meanwhile."""
     reference, most_at_once, fruitless = ray.put(shared), float("inf"), 0

@@ -21,7 +21,7 @@ from fullgrid.records import FORMAT, Cell, Manifest, Recipe
 from fullgrid.registry import load_plugins
 from fullgrid.scoring.metrics import metric_named
 from fullgrid.scoring.split import VALIDATION, Split
-from fullgrid.search.planning import levels as steps
+from fullgrid.search.planning.levels import augmentation_steps, check_settings, model_step, plain_parts, variant_step
 from fullgrid.search.planning.model_files import FileResolver
 from fullgrid.search.planning.plan import Plan, add_tuned
 from fullgrid.store.posts import Truth
@@ -83,13 +83,13 @@ def resolve(
     load_plugins()
     grid, files = sweep.grid, FileResolver(locate or sweep.locate, previous.pins if previous else {}, to_train)
     with about("training"):
-        steps.check_settings(sweep.training)
+        check_settings(sweep.training)
     with about("grid"):
-        steps.check_settings(grid.settings, type(grid).model_fields)
-    datasets = _resolved("dataset", grid.dataset, lambda level: steps.variant_step(level, files))
-    balancings = _resolved("balancing", grid.balancing, lambda x: sorted(steps.plain_parts(x, BALANCING, "balancing")))
-    cleanings = _resolved("cleaning", grid.cleaning, lambda level: steps.plain_parts(level, STEPS, "cleaning"))
-    augmentations = _resolved("augmentation", grid.augmentation, lambda level: steps.augmentation_steps(level, files))
+        check_settings(grid.settings, type(grid).model_fields)
+    datasets = _resolved("dataset", grid.dataset, lambda level: variant_step(level, files))
+    balancings = _resolved("balancing", grid.balancing, lambda x: sorted(plain_parts(x, BALANCING, "balancing")))
+    cleanings = _resolved("cleaning", grid.cleaning, lambda level: plain_parts(level, STEPS, "cleaning"))
+    augmentations = _resolved("augmentation", grid.augmentation, lambda level: augmentation_steps(level, files))
     for name, values in grid.settings.items():
         _check_distinct(name, [shown(value) for value in values])
     settings = [dict(zip(grid.settings, values, strict=True)) for values in itertools.product(*grid.settings.values())]
@@ -108,7 +108,7 @@ def resolve(
 
     size = len(split.training()) - len(split.training()) // (split.n_folds or math.inf)
     models = _resolved(
-        "model", grid.model, lambda x: [steps.model_step(x, sweep.training | s, files, int(size)) for s in settings]
+        "model", grid.model, lambda x: [model_step(x, sweep.training | s, files, int(size)) for s in settings]
     )
     factors = {
         "dataset": list(datasets),

@@ -27,17 +27,17 @@ def _config(path: Path, source: str) -> dict[str, Any]:
 def local_files(path: Path, whole: bool = False) -> tuple[str, ModelFiles]:
     """A file or a model folder, and the reference that stands for its content: with `whole`, its subfolders' too."""
     try:
-        asset = ModelFiles(source=str(path))
+        model = ModelFiles(source=str(path))
         if path.is_dir():
-            asset.files = needed_files(files_in(path), str(path))
-            asset.config = _config(path / "config.json", str(path))
+            model.files = needed_files(files_in(path), str(path))
+            model.config = _config(path / "config.json", str(path))
         hashes = []
-        for name in [name for name in asset.files if whole or "/" not in name] or [""]:
+        for name in [name for name in model.files if whole or "/" not in name] or [""]:
             with (path / name).open("rb") as file:
                 hashes.append((name, hashlib.file_digest(file, "sha256").hexdigest()))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    return f"local:{digest(hashes)}", asset
+    return f"local:{digest(hashes)}", model
 
 
 def _pin(name: str, revision: str | None, needed: bool) -> ModelFiles:
@@ -74,8 +74,8 @@ class FileResolver:
     def file(self, given: str, whole: bool = False) -> str:
         key = self._locate(given), whole
         if key not in self._local:
-            self._local[key], asset = local_files(*key)
-            self.used[self._local[key]] = asset
+            self._local[key], model = local_files(*key)
+            self.used[self._local[key]] = model
         return self._local[key]
 
     def model(self, given: str, whole: bool = False) -> str:
@@ -94,9 +94,9 @@ class FileResolver:
         return reference
 
 
-def download(asset: ModelFiles) -> str:
+def download(model: ModelFiles) -> str:
     """The folder of a hub model at its pinned commit. Files that are cached cost no request."""
-    paths = [_path(asset, name) for name in asset.files]
+    paths = [_path(model, name) for name in model.files]
     return str(paths[0].parent)
 
 
