@@ -11,7 +11,10 @@ settings.load_profile("seeded")
 _SLOW_FIXTURES = {"private_ray", "cluster", "installed_plugin", "browser", "real_data", "encoders"}
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    """`make test` has two lanes of about equal length. Tests that share a Ray or a cluster are all in one."""
+
     def on_shared_ray(item):
         return "private_ray" in item.fixturenames or (
             getattr(item, "callspec", None) and item.callspec.params.get("inline") == "ray"
@@ -21,6 +24,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if on_shared_ray(item) or _SLOW_FIXTURES & {*item.fixturenames}:
             item.add_marker("slow")
+        shares = on_shared_ray(item) or "cluster" in item.fixturenames
+        item.add_marker(pytest.mark.xdist_group("shared" if shares or "encoders" in item.fixturenames else "alone"))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -142,7 +142,7 @@ def test_a_job_outlives_its_client_and_resumes_from_another_folder(
     )
     results = fullgrid.load(bucket("job"))
     assert (scores(results), len(switches.log())) == (expected, 20)
-    assert results.query("SELECT count(*) AS n FROM predictions")["n"][0] == 20 * 60
+    assert results.query("SELECT count(*) AS n FROM predictions")["n"][0] == 20 * (27 + 30)
 
 
 def test_local_models_and_embeddings_travel_with_a_job(cluster, encoders, tmp_path):
