@@ -88,7 +88,8 @@ _built_in(ENCODER, "encoders.model", "EncoderModel", EncoderSettings, gpu=True, 
 
 def repeats(recipe: Recipe) -> bool:
     """Whether all seeds give the same run, on one fixed validation part."""
-    return MODELS[recipe.model.name].traits.deterministic and "oversample" not in recipe.balancing
+    model = recipe.model  # A user's own may not be registered on this worker yet.
+    return model.code is None and MODELS[model.name].traits.deterministic and "oversample" not in recipe.balancing
 
 
 def embedders_of(model: Step) -> list[Step]:

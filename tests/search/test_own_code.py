@@ -1,11 +1,13 @@
-"""A user's own code counts in run ids by all that it can reach."""
+"""A user's own code reaches workers, and counts in run ids by all that it can reach."""
 
 import importlib.util
 
 import pytest
 
+import fullgrid
 from fullgrid.search.planning.own_code import fingerprint
 from fullgrid.trainables.families import MODELS
+from tests.support import write_sweep
 
 HOLDERS = """
 import collections, functools, threading, types, typing
@@ -77,3 +79,15 @@ def test_a_file_that_is_edited_after_import_does_not_lend_its_id_to_the_old_code
     running = imported("a.py", script)
     (tmp_path / "a.py").write_text(edited := script.replace("* 2", "* 30"))
     assert fingerprint(running) != fingerprint(imported("b.py", edited))
+
+
+@pytest.mark.parametrize("split", [{"validation": 0.2}, {"folds": 2}])
+def test_a_model_that_no_worker_has_met_trains(private_ray, tmp_path, monkeypatch, split):
+    class Even:
+        def predict(self, texts):
+            return [[0.5, 0.5]] * len(texts)
+
+    monkeypatch.setattr(MODELS, "entries", dict(MODELS.entries))
+    fullgrid.register_model(name := f"new_{next(iter(split))}")(lambda data: Even())
+    runs = fullgrid.run(write_sweep(tmp_path, grid={"model": [name]}, split=split), tmp_path / "out").runs
+    assert runs["status"].tolist() == ["done"] * 2
