@@ -30,7 +30,11 @@ def scores(probabilities: np.ndarray, held_out: pd.DataFrame) -> dict[str, float
 
     steps = sorted(np.arange(-4, 4.1, 0.25), key=abs)
     best = max(itertools.product(steps, repeat=logs.shape[1] - 1), key=lambda offsets: f1(offsets, "validation"))
-    return {"validation": f1(best, "validation"), "test": f1(best, "test"), "test, likeliest": f1((0,), "test")}
+    return {
+        "validation": f1(best, "validation"),
+        "test": f1(best, "test"),
+        "test, likeliest": f1((0,) * len(best), "test"),
+    }
 
 
 def compare(name: str, folder: Path, pythons: dict[str, Path]) -> None:
