@@ -26,6 +26,7 @@ ALL = [
     "verdicts",
     "decisions",
     "annotators",
+    "labels",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

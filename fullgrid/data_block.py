@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, fie
 
 from fullgrid.validation import Names, Setting, Strict, as_list, validated
 
-SHAPES = ("label", "votes", "raters", "share")
+SHAPES = ("label", "labels", "votes", "raters", "share")
 """The keys that say how a file holds its labels."""
 
 
@@ -66,6 +66,7 @@ class Data(Table):
     join: Join | None = None
     text: str | Columns = "text"
     label: str | AnyOf | None = None
+    labels: Columns | None = None
     votes: Columns | None = None
     raters: Columns | None = None
     share: str | None = None
@@ -87,7 +88,9 @@ class Data(Table):
         if isinstance(given, dict) and list(given) == ["any_of"]:
             return validated(AnyOf, given)
         if isinstance(given, dict | list):
-            raise ValueError("should be a column's name or {any_of: [column, ...]}")
+            raise ValueError(
+                "should be a column's name or {any_of: [column, ...]}. For several labels a post, use `labels`"
+            )
         return given
 
     @field_validator("test", "validation")
@@ -105,7 +108,9 @@ class Data(Table):
         if self.path is None and self.preset is None:
             raise ValueError("needs a `path` or a `preset`")
         if sum(getattr(self, shape) is not None for shape in SHAPES) > 1:
-            raise ValueError("takes only one of `label`, `votes`, `raters` and `share`")
+            raise ValueError("takes only one of `label`, `labels`, `votes`, `raters` and `share`")
+        if self.labels and self.gold:
+            raise ValueError("`gold` is one class a post, so it cannot go with `labels`")
         return self
 
     @property
@@ -116,7 +121,7 @@ class Data(Table):
     def label_columns(self) -> list[str]:
         if isinstance(self.label, AnyOf):
             return self.label.any_of
-        return self.votes or self.raters or [self.share or self.label or "label"]
+        return self.labels or self.votes or self.raters or [self.share or self.label or "label"]
 
     def changed(self, other: "Data") -> "Data":
         """This block with the keys that `other` sets. Its way of holding labels replaces this one's."""

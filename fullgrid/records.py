@@ -151,6 +151,8 @@ class Manifest(BaseModel):
     """The name of the stored posts, which also covers their groups and annotators and the further tests."""
     credit: str | None = None
     classes: list[str]
+    multi_label: bool = False
+    """Whether a post can have any number of `classes`, and not just one."""
     design: Design
     tests: dict[str, FurtherTest] = Field(default_factory=dict)
     factors: dict[str, list[str]]
@@ -237,12 +239,14 @@ class Description(BaseModel):
 
     format: Literal[1, 2] = 2
     classes: list[str]
+    multi_label: bool = False
     largest: str
     rarest: str
-    ties: list[str]
-    """The classes in the order in which they win a tied vote."""
+    ties: list[list[str]]
+    """The classes in the order in which they win a tied vote: once, or for each of several labels."""
     recipe: Recipe
     seed: int
-    decision: Decision = Field(default_factory=Decision)
+    decisions: list[Decision] = Field(default_factory=lambda: [Decision()])
+    """One, or one for each of several labels."""
     files: list[str]
     """What `export` wrote, and so may replace."""

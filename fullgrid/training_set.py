@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fullgrid.scoring.labels import majority_labels
+from fullgrid.scoring.labels import Scheme, scheme_for
 from fullgrid.terms import Terms
 
 Predict = Callable[[list[str]], np.ndarray]
@@ -41,11 +41,17 @@ class TrainingSet:
     texts: list[str]
     """Training posts and their augmented copies, each once."""
     targets: np.ndarray
-    """Texts × classes: one-hot rows, or vote shares for the `soft` variant."""
+    """Texts × classes: one-hot rows, or vote shares for the `soft` variant.
+
+    With `multi_label` each column is a label: 1, 0 or a share, and NaN where it is unknown.
+    """
     rows: np.ndarray
     """The texts of one epoch, as positions in `texts`. Oversampled texts repeat."""
     class_weights: np.ndarray
-    """The loss weight of each class; all ones unless the cell balances by weights."""
+    """The loss weight of each class; all ones unless the cell balances by weights.
+
+    With `multi_label` it is labels × 2: the weight where a label is absent, and where it is present.
+    """
     seed: int
     check: Callable[[Predict], float] | None = None
     """Scores a model on training posts that were set aside, higher being better. Call it after each epoch."""
@@ -60,7 +66,19 @@ class TrainingSet:
     memo: Memo = field(default_factory=Memo)
     terms: Terms | None = None
     """The sweep's `terms`, cleaned as the texts are, for a model that sets `term_penalty`."""
+    multi_label: bool = False
+    """Whether a post can have any number of the classes. `predict` then gives each a probability of its own."""
+
+    @property
+    def labelling(self) -> type[Scheme]:
+        return scheme_for(self.multi_label)
+
+    @property
+    def mass(self) -> np.ndarray:
+        """Targets times class weights. With `multi_label`, each label has two columns, which are 0 if it is unknown."""
+        return self.labelling.mass(self.targets, self.class_weights)
 
     @property
     def labels(self) -> np.ndarray:
-        return majority_labels(self.targets, self.ties)
+        """Each text's likeliest class; with `multi_label`, texts × labels of 1, 0, and -1 for unknown."""
+        return self.labelling([]).majority(self.labelling.mass(self.targets, np.ones(1, np.float32)), self.ties)

@@ -10,6 +10,7 @@ import fullgrid
 from fullgrid.datasets.corpus import Ballots, Corpus
 from fullgrid.datasets.storage import corpus_key, truth_of, write_posts
 from fullgrid.records import Cell, Design, FurtherTest, Manifest, Recipe, Run, Step, digest
+from fullgrid.scoring.labels import SingleLabel
 from fullgrid.scoring.metrics import score
 from fullgrid.scoring.split import Split
 from fullgrid.store import Store
@@ -52,7 +53,7 @@ def simulate(
         run = Run(run_id=cell.run_id(seed), status="done", work=1, seconds=seconds, **fields)
         if level == "fail":
             failed = run.model_copy(update={"status": "failed", "error": "ValueError: secret words"})
-            store.add(failed, held_out, classes, None)
+            store.add(failed, held_out, SingleLabel(classes), None)
         elif level is not None:
             if callable(level):
                 logits = 3 * np.eye(len(classes))[level(labels)[rows]]
@@ -65,7 +66,7 @@ def simulate(
             run.metrics = {name: score(truth.answers(members, said[parts == name])) for name, members in sets.items()}
             run.collapsed = level == 0
             run.curve = (0.3 + 0.4 * np.exp(-np.arange(40) / 9) + 0.01 * rng.normal(size=40)).round(4).tolist()
-            store.add(run, held_out, classes, said)
+            store.add(run, held_out, SingleLabel(classes), said)
     store.summarise()
     return fullgrid.load(out)
 

@@ -101,3 +101,17 @@ def run(sweep, out, **options):
 def spied(folder):
     """What each run of the model `spy` saw, in the order of training."""
     return [json.loads(path.read_text()) for path in sorted(Path(folder).glob("*.json"))]
+
+
+ANIMALS = {"otter": 0.12, "yak": 0.7, "zebra": 0.3}
+
+
+def labelled_posts(n=400, seed=0, noise=0.0):
+    """Distinct posts with a column of flags for each of the animals that they may name."""
+    rng, rows = random.Random(seed), {}
+    while len(rows) < n:
+        named = [animal for animal, share in ANIMALS.items() if rng.random() < share]
+        words = [*rng.choices(FILLER, k=rng.randint(3, 9)), *named]
+        flags = {animal: int((animal in named) != (rng.random() < noise)) for animal in ANIMALS}
+        rows.setdefault(" ".join(rng.sample(words, len(words))), flags)
+    return pd.DataFrame(rows.values()).assign(text=list(rows))[["text", *ANIMALS]]

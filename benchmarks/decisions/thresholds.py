@@ -34,7 +34,7 @@ def one_split(corpus: str, seed: int, folder: str) -> tuple[dict, list[dict]]:
         for measure, share in TARGETS:
             row = {"corpus": corpus, "class": of or "hate", "target": f"{measure} {share}"}
             try:
-                decision = choose(snapshot, snapshot.cell(1), (measure, share), of)
+                (decision,) = choose(snapshot, snapshot.cell(1), (measure, share), of)
             except fullgrid.InputError as error:
                 assert "no threshold" in str(error), error
                 targets.append(row)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fullgrid.records import Cell, Design, Manifest, Recipe, Run, Step
-from fullgrid.scoring.answers import count
+from fullgrid.scoring.answers import Answers
 from fullgrid.scoring.metrics import METRICS
 from fullgrid.scoring.split import TEST, VALIDATION
 from fullgrid.store.posts import Truth
@@ -27,7 +27,7 @@ def points(factors: dict[str, list[str]]) -> list[dict[str, str]]:
 
 def snapshot_of(trained: Trained, seeds: int) -> Snapshot:
     """A cell's id is its place in the grid."""
-    truth, store, macro_f1 = trained.truth, Store("never-written"), METRICS["macro_f1"].of_counts
+    truth, store, macro_f1 = trained.truth, Store("never-written"), METRICS["macro_f1"]
     recipe = Recipe(dataset=Step(name=""), model=Step(name=""), augmentation=[], balancing=[], cleaning=[])
     cells = [
         Cell(id=str(place), levels=[levels], recipe=recipe, train_size=0, work=0, memory=0)
@@ -38,7 +38,7 @@ def snapshot_of(trained: Trained, seeds: int) -> Snapshot:
         labels = [truth.labels[truth.split.rows(name, fold)] for name in (VALIDATION, TEST)]
         for cell, own in zip(cells, said, strict=True):
             scores = {
-                name: {"macro_f1": float(macro_f1(count(right, part, len(truth.classes))))}
+                name: {"macro_f1": macro_f1(Answers.of_decisions(truth.scheme, right, part))}
                 for name, right, part in zip((VALIDATION, TEST), labels, np.split(own, [len(labels[0])]), strict=True)
             }
             fields = {"cell": cell.id, "seed": seed, "fold": fold, "recipe": recipe, "metrics": scores}

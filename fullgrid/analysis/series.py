@@ -9,7 +9,7 @@ import pandas as pd
 from fullgrid.analysis.evidence import Evidence
 from fullgrid.analysis.reports.effects import cube
 from fullgrid.records import Cell
-from fullgrid.store.snapshot import Snapshot, Where
+from fullgrid.store.snapshot import Where
 
 MODELS_IN_COLOUR = 7
 
@@ -38,11 +38,6 @@ def rounded(values: Any, scale: float = 1) -> Any:
 
 def as_read(found: Evidence, scores: Any) -> Any:
     return rounded(scores, 100 if found.metric.percent else 1)
-
-
-def probability_name(snapshot: Snapshot, of: object | None = None) -> str:
-    name = snapshot.manifest.classes[snapshot.truth.scheme.focus(of)]
-    return f"{'calibrated ' * (snapshot.threshold == 'fitted')}probability of {name}"
 
 
 def points(found: Evidence, cells: list[Cell], ranking: pd.DataFrame) -> list[Point]:

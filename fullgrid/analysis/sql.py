@@ -14,7 +14,7 @@ from fullgrid.errors import InputError, listed
 from fullgrid.report import Report
 from fullgrid.scoring.split import TEST, VALIDATION
 from fullgrid.store.posts import read_posts
-from fullgrid.store.runs import run_file
+from fullgrid.store.runs import run_file, said_columns
 from fullgrid.store.snapshot import Snapshot
 
 # The tables arrive as Arrow objects, so DuckDB itself needs no file, extension or Python variable.
@@ -30,8 +30,9 @@ _SEALED = {
 
 def _predictions(snapshot: Snapshot) -> ds.Dataset:
     folder, manifest = snapshot.store.folder, snapshot.manifest
-    texts = [(name, pa.string()) for name in ("run_id", "part", "id", "label", "predicted")]
-    schema = pa.schema([*texts, *((f"p_{name}", pa.float32()) for name in manifest.classes)])
+    scheme, labels = snapshot.truth.scheme, snapshot.truth.labels[:0]
+    texts = dict.fromkeys(("run_id", "part", "id"), pa.array([], pa.string()))
+    schema = pa.table(texts | scheme.columns("label", labels) | said_columns(scheme, labels, scheme.baseline(0))).schema
     ids = {on: [each.run.run_id for cell in manifest.cells for each in snapshot.done(cell, on)] for on in snapshot.sets}
     # A run's file may hold further tests that have since changed, or left the sweep.
     current = ds.field("part").isin([VALIDATION, TEST])
@@ -56,7 +57,8 @@ def _cells(snapshot: Snapshot) -> pd.DataFrame:
 def _posts(snapshot: Snapshot) -> pa.Table:
     """A post of a fold is in the part `validation`, as it is in `predictions`."""
     table, split = read_posts(snapshot.store.folder, snapshot.manifest, text=True), snapshot.truth.split
-    table = table.select(["id", "text", "label", *(f"votes_{name}" for name in snapshot.manifest.classes)])
+    scheme = snapshot.truth.scheme
+    table = table.select(["id", "text", *scheme.columns("label", snapshot.truth.labels[:0]), *scheme.vote_columns])
     table = table.append_column("part", pa.array(np.where(split.folds >= 0, VALIDATION, split.parts), pa.string()))
     return table.append_column("fold", pa.array(split.folds, mask=split.folds < 0))
 

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,14 +15,16 @@ from fullgrid.analysis.reports.evaluation import Evaluation
 from fullgrid.api.decision import believed, decided, described
 from fullgrid.api.model_folder import read_description, trained_on
 from fullgrid.api.rows import predicted_rows
-from fullgrid.data_block import Data
+from fullgrid.data_block import SHAPES, Data
 from fullgrid.datasets.cleaning import clean, surviving
-from fullgrid.datasets.further_tests import class_place, in_classes_of
+from fullgrid.datasets.further_tests import class_place, harmless_class, in_classes_of
 from fullgrid.datasets.reading.posts import MAX_POST_LENGTH, read_corpus
 from fullgrid.datasets.reading.tables import as_text, name_of
 from fullgrid.datasets.reading.terms import read_terms
 from fullgrid.errors import InputError, about, short, unknown
 from fullgrid.registry import load_plugins
+from fullgrid.scoring.answers import Answers
+from fullgrid.scoring.labels import scheme_for
 from fullgrid.terminal import Progress, say
 from fullgrid.text import SEPARATOR, token_spans
 from fullgrid.trainables.families import MODELS
@@ -34,18 +37,22 @@ _TEXTS_AT_ONCE = 2000
 
 class Classifier:
     def __init__(self, folder: str | Path, threshold: float | None = None, of: object | None = None) -> None:
-        """`threshold` replaces the model's own. It is on the probability of the class `of`, by default the model's."""
+        """`threshold` replaces the model's own, for the class `of`: by default the model's, or each of its labels."""
         load_plugins()
         self.folder = folder = Path(folder).expanduser()
         self.description = read_description(folder)
         self._plain_words = self.description.format == 1
         self.classes = self.description.classes
-        self.decision = self.description.decision
+        self.decisions = list(self.description.decisions)
+        kind = scheme_for(self.description.multi_label)
+        self._scheme = kind(self.classes, np.repeat([self.description.largest == x for x in self.classes], kind.width))
         if threshold is not None:
             if not 0 <= threshold <= 1:
                 raise InputError(f"a threshold is a probability from 0 to 1, not {threshold:g}")
-            changes = {"of": self.classes[self._focus(of)], "threshold": threshold, "purpose": "this call"}
-            self.decision = self.decision.model_copy(update=changes)
+            asked, c = self._scheme.place(self._focus(of))
+            for q in range(len(self.decisions)) if of is None else [asked]:
+                changes = {"of": self._scheme.questions[q].classes[c], "threshold": threshold, "purpose": "this call"}
+                self.decisions[q] = self.decisions[q].model_copy(update=changes)
         family = self.description.recipe.model.name
         if (load := MODELS[family].load) is None:
             raise InputError(f"the model {family} was registered without `load=`")
@@ -65,7 +72,8 @@ class Classifier:
 
     def _focus(self, name: object | None) -> int:
         """The class of interest: the one named, or else that of the model's threshold, or the rarest in training."""
-        return self.class_named((self.decision.of or self.description.rarest) if name is None else name)
+        own = self.decisions[0].of if len(self.decisions) == 1 else None
+        return self.class_named((own or self.description.rarest) if name is None else name)
 
     def score(self, texts: Sequence[str], windows: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """Probabilities, calibrated if the model is, and whether each text was cut."""
@@ -78,15 +86,14 @@ class Classifier:
                 probabilities[part] = self._model.predict(cleaned)
                 continue
             scored, owners, long = self._model.predict_windows(cleaned, windows)
-            # One hateful passage makes a hateful post, so the window least like the largest class speaks for it.
-            order = np.lexsort((scored[:, self.class_named(self.description.largest)], owners))
-            probabilities[part] = scored[order[np.searchsorted(owners[order], np.arange(len(cleaned)))]]
+            probabilities[part] = self._scheme.of_windows(scored, owners)
             cut[part] |= long & (not windows)
-        return believed(self.decision, probabilities), cut
+        return believed(self.decisions, self._scheme, probabilities), cut
 
     def predict(self, texts: str | Iterable[str | tuple[str, ...]], windows: bool = False) -> pd.DataFrame:
         """`predicted`, `p_<class>` and `truncated` for each text. An empty text gets no prediction.
 
+        With several labels a post, `predicted_<label>` is 1 or 0.
         A post of several columns is a tuple, such as (context, reply).
         Long texts are cut as in the sweep; with `windows`, all of each is read.
         """
@@ -106,11 +113,11 @@ class Classifier:
         filled = (column != "").to_numpy()
         probabilities, cut = np.full((len(column), len(self.classes)), np.nan), np.zeros(len(column), bool)
         probabilities[filled], cut[filled] = self.score(column[filled].tolist(), windows)
-        predicted = np.where(
-            filled, np.array(self.classes, object)[decided(self.decision, self.classes, probabilities)], None
-        )
+        predicted = self._scheme.columns("predicted", decided(self.decisions, self._scheme, probabilities))
+        kind = "Int64" if self._scheme.multi_label else "string"
+        said = {name: pd.array(np.where(filled, own.to_pylist(), None), kind) for name, own in predicted.items()}
         shares = {f"p_{name}": probabilities[:, c].round(7) for c, name in enumerate(self.classes)}
-        return pd.DataFrame({"predicted": pd.array(predicted, "string"), **shares, "truncated": cut}, column.index)
+        return pd.DataFrame({**said, **shares, "truncated": cut}, column.index)
 
     def predict_file(
         self,
@@ -152,12 +159,15 @@ class Classifier:
         `by` names a column to slice by. `terms` gives, for groups of people, the false-positive rate on posts of
         the `harmless` class (by default the largest in training) that name them.
         """
-        block = validated(Data, {"path": source, "group": by, **data})
+        scheme, usual = self._scheme, self._scheme.multi_label and not data.keys() & {*SHAPES, "preset"}
+        block = validated(Data, {"path": source, "group": by, **({"labels": self.classes} if usual else {}), **data})
         groups = read_terms(Path(terms), block.encoding) if isinstance(terms, str | Path) else terms
-        safe = self.class_named(self.description.largest if harmless is None else harmless)
-        posts, ties = read_corpus(block), np.array([self.classes.index(name) for name in self.description.ties])
+        scheme = replace(scheme, harmless=harmless_class(scheme, harmless))
+        orders = zip(scheme.questions, self.description.ties, strict=True)
+        ties = np.array([question.classes.index(name) for question, order in orders for name in order])
+        posts = read_corpus(block, known=self.classes)
         with about(name_of(block.path)):
-            posts = in_classes_of(posts, self.classes, ties, "--map {old}={new}")
+            posts = in_classes_of(posts, scheme, ties, "--map {old}={new}")
         labels, texts, scored = posts.labels, posts.texts.tolist(), []
         if (seen := trained_on(self.folder, self.clean(texts))) is not None and seen.any():
             say(
@@ -171,18 +181,16 @@ class Classifier:
         probabilities, cut = map(np.concatenate, zip(*scored, strict=True))
         if cut.any():
             say(f"{cut.sum():,} of {len(cut):,} posts were cut to the model's length (--windows reads them whole).")
-        predicted = decided(self.decision, self.classes, probabilities).astype(int)
-        if rule := described(self.decision):
+        answers = Answers.of_decisions(scheme, labels, decided(self.decisions, scheme, probabilities))
+        if rule := described(self.decisions):
             say(rule)
-        is_safe = labels == safe
+        safe, flagged = ~scheme.harmful(labels), scheme.harmful(answers.predicted)
         return Evaluation(
-            evaluation.class_report(labels, predicted[None], self.classes),
-            evaluation.overall(labels, predicted, self.classes),
-            evaluation.confusion(labels, predicted[None], self.classes),
-            evaluation.slices(labels, predicted, self.classes, by, posts.groups) if by else None,
-            evaluation.false_alarms(
-                posts.texts[is_safe].tolist(), predicted[is_safe] != safe, dict(groups), self.classes[safe]
-            )
+            evaluation.class_report(answers),
+            evaluation.overall(answers),
+            evaluation.confusion(answers).frame(),
+            evaluation.slices(answers, by, posts.groups) if by else None,
+            evaluation.false_alarms(posts.texts[safe].tolist(), flagged[safe], dict(groups), scheme.harmless_name)
             if groups
             else None,
         )
@@ -207,5 +215,7 @@ class Classifier:
         probabilities, cut = self.score([text])
         if cut[0]:
             say("The text is longer than the model reads, so its later words count only as others are dropped.")
-        predicted = self.classes[decided(self.decision, self.classes, probabilities)[0]]
+        q = self._scheme.place(target)[0]
+        said = decided(self.decisions, self._scheme, probabilities).ravel()[q]
+        predicted = self._scheme.questions[q].classes[said]
         return Explanation(pieces, weights, self.classes[target], float(probabilities[0, target]), fit, predicted)

@@ -8,7 +8,7 @@ from fullgrid.analysis.reports.thresholds import INTERVAL, said_by
 from fullgrid.errors import InputError, listed
 from fullgrid.records import Cell, Decision
 from fullgrid.scoring.decisions import Curve, calibrated, curve, with_offsets, with_threshold
-from fullgrid.scoring.labels import SingleLabel
+from fullgrid.scoring.labels import Scheme
 from fullgrid.store.fitted import ALL_PARTS
 from fullgrid.store.snapshot import Snapshot
 
@@ -26,25 +26,34 @@ def target_of(given: Mapping[str, float | None]) -> Target | None:
     return next(iter(targets.items()), None)
 
 
-def choose(snapshot: Snapshot, cell: Cell, target: Target | None, of: object | None) -> Decision:
-    """Raises InputError for a target that no threshold meets."""
-    scheme, decision = snapshot.truth.scheme, Decision()
-    said, c = said_by(snapshot, cell), scheme.focus(of)
-    if snapshot.goal:
-        fit = snapshot.fitted(cell)
-        temperature, bias = (each[ALL_PARTS] for each in fit.calibration)
-        offsets = fit.offsets[ALL_PARTS] / temperature - bias  # The same decisions, from calibrated probabilities.
-        purpose = f"the best {snapshot.goal.metric} on validation"
-        decision = Decision(temperature=temperature, bias=bias.tolist(), offsets=offsets.tolist(), purpose=purpose)
-        if len(offsets) == 2:
-            threshold = float(np.exp(offsets[1 - c] - np.logaddexp(*offsets)))
-            decision = decision.model_copy(update={"offsets": None, "of": scheme.classes[c], "threshold": threshold})
-    if target is None:
-        return decision
-    scores = believed(decision, said.answers.probabilities)[:, c]
-    along = curve(scores, said.answers.labels == c, said.weights)
-    threshold, purpose = _meeting(along, target, f"the class {scheme.classes[c]} with {said.scope}")
-    return decision.model_copy(update={"of": scheme.classes[c], "threshold": threshold, "purpose": purpose})
+def choose(snapshot: Snapshot, cell: Cell, target: Target | None, of: object | None) -> list[Decision]:
+    """One for each of the scheme's questions. Raises InputError for a target that no threshold meets.
+
+    Of several labels, each must meet the target unless `of` names one.
+    """
+    scheme, said = snapshot.truth.scheme, said_by(snapshot, cell)
+    asked, c = scheme.place(scheme.focus(of))
+    decisions = [_fitted(snapshot, cell, q, c) if snapshot.goal else Decision() for q in range(len(scheme.questions))]
+    for q in [] if target is None else range(len(decisions)) if of is None else [asked]:
+        assert target
+        own, name = said.on_question(q), scheme.questions[q].classes[c]
+        along = curve(_believed(decisions[q], own.answers.probabilities)[:, c], own.answers.labels == c, own.weights)
+        threshold, purpose = _meeting(along, target, f"the class {name} with {said.scope}")
+        decisions[q] = decisions[q].model_copy(update={"of": name, "threshold": threshold, "purpose": purpose})
+    return decisions
+
+
+def _fitted(snapshot: Snapshot, cell: Cell, q: int, c: int) -> Decision:
+    """Of two classes, it is put as a threshold on class c."""
+    fit, name = snapshot.fitted(cell), snapshot.truth.scheme.questions[q].classes[c]
+    temperature, bias = (each[ALL_PARTS] for each in fit.calibration[q])
+    offsets = fit.offsets[q][ALL_PARTS] / temperature - bias  # The same decisions, from calibrated probabilities.
+    decision = Decision(
+        temperature=temperature, bias=bias.tolist(), purpose=f"the best {fit.goal.metric} on validation"
+    )
+    if len(offsets) > 2:
+        return decision.model_copy(update={"offsets": offsets.tolist()})
+    return decision.model_copy(update={"of": name, "threshold": float(np.exp(offsets[1 - c] - np.logaddexp(*offsets)))})
 
 
 def _meeting(along: Curve, target: Target, scope: str) -> tuple[float, str]:
@@ -63,20 +72,34 @@ def _meeting(along: Curve, target: Target, scope: str) -> tuple[float, str]:
     )
 
 
-def believed(decision: Decision, probabilities: np.ndarray) -> np.ndarray:
-    """A model's own probabilities, calibrated if the decision has a calibration."""
+def believed(decisions: list[Decision], scheme: Scheme, probabilities: np.ndarray) -> np.ndarray:
+    """A model's own probabilities, calibrated where a decision has a calibration."""
+    return scheme.together([_believed(*pair) for pair in zip(decisions, scheme.apart(probabilities), strict=True)])
+
+
+def _believed(decision: Decision, probabilities: np.ndarray) -> np.ndarray:
     return probabilities if decision.bias is None else calibrated(probabilities, decision.temperature, decision.bias)
 
 
-def decided(decision: Decision, classes: list[str], probabilities: np.ndarray) -> np.ndarray:
-    """Each post's class, from its `believed` probabilities."""
+def decided(decisions: list[Decision], scheme: Scheme, probabilities: np.ndarray) -> np.ndarray:
+    """Each post's labels, from its `believed` probabilities."""
+    each = zip(decisions, scheme.questions, scheme.apart(probabilities), strict=True)
+    return scheme.together([_decided(*own) for own in each])
+
+
+def _decided(decision: Decision, question: Scheme, probabilities: np.ndarray) -> np.ndarray:
     if decision.of is not None and decision.threshold is not None:
-        return with_threshold(probabilities, classes.index(decision.of), decision.threshold, decision.offsets or 0.0)
-    return with_offsets(probabilities, decision.offsets) if decision.offsets else SingleLabel.decide(probabilities)
+        c = question.classes.index(decision.of)
+        return with_threshold(probabilities, c, decision.threshold, decision.offsets or 0.0)
+    return with_offsets(probabilities, decision.offsets) if decision.offsets else question.decide(probabilities)
 
 
-def described(decision: Decision) -> str:
-    """A sentence, unless the likeliest class wins."""
+def described(decisions: list[Decision]) -> str:
+    """Sentences, unless the likeliest classes win."""
+    return " ".join(filter(None, map(_described, decisions)))
+
+
+def _described(decision: Decision) -> str:
     probability = "probability" if decision.bias is None else "calibrated probability"
     if decision.threshold is not None:
         rule = (

@@ -62,18 +62,19 @@ def export(
         raise InputError(
             f"to be exported, {chosen.recipe.model.name} needs save(folder), and `load=` in register_model"
         )
-    like, decision = _runs_to_follow(snapshot, chosen), choose(snapshot, chosen, aim, of)
+    like, decisions = _runs_to_follow(snapshot, chosen), choose(snapshot, chosen, aim, of)
     how = "on all posts outside test" if plan.split.n_folds else f"with seed {like[0].seed}"
     say(f"Retraining {manifest.name(chosen)} {how}.")
 
     def collapsed(probabilities: np.ndarray) -> bool:
         own = probabilities[: sum(len(plan.split.rows(on)) for on in (VALIDATION, TEST))]
-        return plan.truth.scheme.collapsed(decided(decision, manifest.classes, believed(decision, own)))
+        scheme = plan.truth.scheme
+        return scheme.collapsed(decided(decisions, scheme, believed(decisions, scheme, own)))
 
     fresh, saved = retrain(plan, store, chosen, like, Place(address, inline=address is None), collapsed)
-    files = saved | _own_files(plan, chosen, fresh, saved, decision)
-    scores = _scores(snapshot, chosen, fresh, _measured(plan, snapshot, fresh, files, decision), decision)
-    write_model(target, files | {CARD: _card(snapshot, chosen, fresh, scores, decision).encode()}, saved, overwrite)
+    files = saved | _own_files(plan, chosen, fresh, saved, decisions)
+    scores = _scores(snapshot, chosen, fresh, _measured(plan, snapshot, fresh, files, decisions), decisions)
+    write_model(target, files | {CARD: _card(snapshot, chosen, fresh, scores, decisions).encode()}, saved, overwrite)
     return Report(scores.table, f"{scores.caption} Wrote {to}.", scores.marks).frame()
 
 
@@ -90,7 +91,9 @@ def _runs_to_follow(snapshot: Snapshot, cell: Cell) -> list[Run]:
     return [max(runs, key=lambda each: sign * snapshot.score(cell, each, metric, VALIDATION)).run]
 
 
-def _own_files(plan: Plan, cell: Cell, run: Run, saved: dict[str, bytes], decision: Decision) -> dict[str, bytes]:
+def _own_files(
+    plan: Plan, cell: Cell, run: Run, saved: dict[str, bytes], decisions: list[Decision]
+) -> dict[str, bytes]:
     """What fullgrid adds to the files that the model saved, but for the card."""
     classes, scheme, recipe = plan.corpus.classes, plan.truth.scheme, cell.recipe
     places = plan.selection(recipe.model_copy(update={"augmentation": []}), None, stopping=False).places
@@ -98,20 +101,22 @@ def _own_files(plan: Plan, cell: Cell, run: Run, saved: dict[str, bytes], decisi
     if recipe.model.name == ENCODER:  # For transformers.pipeline.
         labels = {"id2label": dict(enumerate(classes)), "label2id": {name: c for c, name in enumerate(classes)}}
         files["config.json"] = json.dumps(json.loads(saved["config.json"]) | labels, indent=1).encode()
+    orders = zip(scheme.questions, scheme.blocks(plan.corpus.ties), strict=True)
+    ties = [[question.classes[c] for c in order] for question, order in orders]
     description = Description(
         classes=classes, largest=classes[scheme.largest], rarest=classes[scheme.rarest], recipe=recipe, seed=run.seed,
-        ties=[classes[c] for c in plan.corpus.ties], decision=decision,
+        ties=ties, multi_label=scheme.multi_label, decisions=decisions,
         files=sorted({*saved, *files, CARD, DESCRIPTION}),
     )  # fmt: skip
     return files | {DESCRIPTION: description.model_dump_json(indent=1).encode()}
 
 
 def _measured(
-    plan: Plan, snapshot: Snapshot, fresh: Run, files: dict[str, bytes], decision: Decision
+    plan: Plan, snapshot: Snapshot, fresh: Run, files: dict[str, bytes], decisions: list[Decision]
 ) -> dict[str, dict[str, float]]:
     """The new model's scores by set. Those that its run lacks come from its files, loaded as a user would."""
     metric, truth = snapshot.manifest.metric, snapshot.truth
-    if decision == Decision() and metric in fresh.metrics[TEST]:
+    if not described(decisions) and metric in fresh.metrics[TEST]:
         return {on: {"exported": fresh.metrics[on][metric]} for on in snapshot.sets}
     found: dict[str, dict[str, float]] = {VALIDATION: {"exported": np.nan}}
     with tempfile.TemporaryDirectory() as folder:
@@ -120,16 +125,18 @@ def _measured(
         for on in snapshot.sets[1:]:
             rows = truth.split.rows(on)
             probabilities = classifier.score(plan.corpus.texts[rows].tolist())[0]
-            answers = truth.answers(rows, probabilities, partial(decided, decision, truth.classes, probabilities))
+            answers = truth.answers(rows, probabilities, partial(decided, decisions, truth.scheme, probabilities))
             found[on] = {"exported": snapshot.metrics[metric](answers)}
-            if decision.of is not None:
-                found[on] |= {x: snapshot.metrics[f"{x}_{decision.of}"](answers) for x in ("precision", "recall")}
-                found[on]["flagged"] = np.mean(answers.predicted == truth.classes.index(decision.of))
+            for decision, (_, own) in zip(decisions, answers.questions, strict=True):
+                if decision.of is not None and len(own.labels):
+                    shares = {x: snapshot.metrics[f"{x}_{decision.of}"](answers) for x in ("precision", "recall")}
+                    shares["flagged"] = np.mean(own.predicted == own.scheme.classes.index(decision.of))
+                    found[on] |= {x + f"_{decision.of}" * truth.multi_label: value for x, value in shares.items()}
     return found
 
 
 def _scores(
-    snapshot: Snapshot, cell: Cell, fresh: Run, measured: dict[str, dict[str, float]], decision: Decision
+    snapshot: Snapshot, cell: Cell, fresh: Run, measured: dict[str, dict[str, float]], decisions: list[Decision]
 ) -> Report:
     metric, folded = snapshot.manifest.metric, snapshot.truth.split.n_folds
     stored = next(each for each in snapshot.done(cell) if each.run.seed == fresh.seed)
@@ -153,20 +160,20 @@ def _scores(
     if folded:
         caption += " The exported model has trained on every fold, so it has no validation score."
     elif (
-        decision == Decision()
+        not described(decisions)
         and metric in fresh.metrics[TEST]
         and not table["exported"][:2].equals(table["stored_run"][:2])
     ):
         caption += (
             f" They differ, as they may on other hardware or versions: {stored.run.device} then, {fresh.device} now."
         )
-    if rule := described(decision):
+    if rule := described(decisions):
         caption += f" {rule} The stored runs are scored as the sweep ranks them."
     shares = tuple(table.columns[6:])
     return Report(table, caption, Marks(columns + shares) if percent else Marks(shares, columns))
 
 
-def _card(snapshot: Snapshot, cell: Cell, run: Run, scores: Report, decision: Decision) -> str:
+def _card(snapshot: Snapshot, cell: Cell, run: Run, scores: Report, decisions: list[Decision]) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("fullgrid.api", "."), trim_blocks=True, keep_trailing_newline=True
     )
@@ -177,8 +184,8 @@ def _card(snapshot: Snapshot, cell: Cell, run: Run, scores: Report, decision: De
         levels=snapshot.levels(cell),
         settings=settings,
         run=run,
-        decision=decision,
-        rule=described(decision),
+        decisions=decisions,
+        rule=described(decisions),
         scores=render(scores.frame(), "markdown"),
         transformer=cell.recipe.model.name == ENCODER,
         sizes={part: len(snapshot.truth.split.rows(part)) for part in (TRAIN, VALIDATION, TEST)},

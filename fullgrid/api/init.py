@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shlex
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -48,7 +49,9 @@ def init(data: Any, to: str | Path = "sweep.yaml", encoding: str | None = None, 
     if os.path.lexists(to):
         raise InputError(f"{to} exists; choose another name with --to")
     source = validated(Table, {"path": data}).path
-    block, columns = guess_data({"path": source, **_with_paths(keys)} | ({"encoding": encoding} if encoding else {}))
+    block, columns, flags = guess_data(
+        {"path": source, **_with_paths(keys)} | ({"encoding": encoding} if encoding else {})
+    )
     block = _with_siblings(block)
     posts = read_corpus(validated(Data, block))
     datasets = _datasets(block, posts)
@@ -64,6 +67,8 @@ def init(data: Any, to: str | Path = "sweep.yaml", encoding: str | None = None, 
         if saved is not source:
             write_rows(read_chunks(Table(path=source)), saved)
     say("\n".join([f"Wrote {to}:", *(f"  {key}: {value}" for key, value in written.items()), _summary(posts)]))
+    if flags:
+        say(f"For several labels a post instead, run init with --labels {shlex.quote(','.join(flags))}")
     return to
 
 
@@ -123,8 +128,8 @@ def _datasets(block: dict[str, Any], posts: Corpus) -> list[str]:
         return dataset
 
     datasets = [plans("majority")]
-    if (posts.votes > 0).sum(axis=1).max() > 1:
-        for dataset in ["soft"] if "share" in block else ["consensus", "consensus_extended"]:
+    if any((own > 0).sum(axis=1).max() > 1 for own in posts.scheme.blocks(posts.votes)):
+        for dataset in ["soft"] if (posts.votes % 1).any() else ["consensus", "consensus_extended"]:
             with contextlib.suppress(InputError):
                 datasets.append(plans(dataset))
     return datasets
@@ -143,12 +148,21 @@ def _yaml(value: Any, folder: Path) -> str:
 
 
 def _summary(posts: Corpus) -> str:
-    def shown(names: Any) -> str:
-        return listed(f"{name} {count:,}" for name, count in Counter(names).most_common())
+    def shown(sizes: Counter[str]) -> str:
+        return listed(f"{name} {count:,}" for name, count in (+sizes).most_common())
 
+    scheme = posts.scheme
+    sizes = Counter(
+        dict(zip(posts.classes, scheme.of_classes(scheme.column_sizes(posts.labels)).tolist(), strict=True))
+    )
+    votes = round(max(own.sum() for own in scheme.blocks(posts.votes)))
     voters = f" by {counted(len(posts.annotators), 'annotator')}" if posts.annotators else ""
-    parts = shown(posts.parts) if len(set(posts.parts)) > 1 else "no official ones, so posts are held out at random"
+    parts = (
+        shown(Counter(posts.parts))
+        if len(set(posts.parts)) > 1
+        else "no official ones, so posts are held out at random"
+    )
     return (
-        f"It reads {counted(len(posts.ids), 'post')} with {counted(round(posts.votes.sum()), 'vote')}{voters}.\n"
-        f"Classes: {shown(posts.classes[label] for label in posts.labels)}.\nParts: {parts}."
+        f"It reads {counted(len(posts.ids), 'post')} with {counted(votes, 'vote')}{voters}.\n"
+        f"{'Labels' if posts.multi_label else 'Classes'}: {shown(sizes)}.\nParts: {parts}."
     )

@@ -37,7 +37,7 @@ def predicted_rows(
                 )
                 total += len(added)
                 cut += added["truncated"].sum()
-                empty += added["predicted"].isna().sum()
+                empty += added.iloc[:, 0].isna().sum()
                 own = chunk.rename(columns={name: _free(name, {*added, *chunk}) for name in added})
                 yield pd.concat([own, added], axis=1)
                 progress.advance(len(chunk))

@@ -14,6 +14,7 @@ FORMATS = "csv, tsv, json, jsonl, parquet or xlsx file, which may be in gzip or 
 _OPTIONS = {
     "text": ("COLUMN", "The column of posts; or several, A,B, with a context first."),
     "label": ("COLUMN", "The column of labels."),
+    "labels": ("A,B", "Instead of --label: several labels a post, as flag columns or one column of lists."),
     "any_of": ("A,B", "Instead of --label: class 1 if any of these columns is set."),
     "votes": ("A,B", "Instead of --label: a column of counts for each class."),
     "raters": ("A,B", "Instead of --label: a column for each annotator, or one with all of a post's votes."),
@@ -33,7 +34,7 @@ _OPTIONS = {
     "test": ("FILE", "An official test part."),
     "encoding": ("NAME", "The file's text encoding, if it is not UTF-8."),
 }
-_LISTS = ("text", "any_of", "votes", "raters", "columns", "join_columns")
+_LISTS = ("text", "labels", "any_of", "votes", "raters", "columns", "join_columns")
 FOR_TEXTS = ("text", "columns", "encoding")
 FOR_LABELS = tuple(name for name in _OPTIONS if name not in ("part", "group", "validation", "test"))
 FOR_SWEEPS = tuple(_OPTIONS)

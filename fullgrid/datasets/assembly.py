@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fullgrid.datasets.corpus import Corpus
-from fullgrid.datasets.variants import Votes, check_variant, targets_of
+from fullgrid.datasets.variants import lack_of, targets_of
+from fullgrid.errors import InputError
 from fullgrid.records import Step
+from fullgrid.scoring.labels import Scheme
 from fullgrid.scoring.split import TEST, VALIDATION, Split
 
 BALANCING = ("weights", "oversample")
@@ -28,11 +30,18 @@ def variant_targets(corpus: Corpus, split: Split, variant: Step, fold: int | Non
     """
     training = np.zeros(len(corpus.ids), bool)
     training[split.training(fold)] = True
-    votes, targets = Votes.of(corpus.only(training)), np.zeros(corpus.votes.shape, np.float32)
-    targets[training] = targets_of(variant.name, variant.options, votes)
-    if fold is None:
-        check_variant(variant.name, targets, votes)
+    posts, targets = corpus.only(training), np.zeros(corpus.votes.shape, np.float32)
+    if fold is None and (lack := lack_of(variant.name, posts)):
+        raise InputError(f"the dataset {variant.name!r} needs {lack}")
+    targets[training] = targets_of(variant.name, variant.options, posts)
+    for name in lacking_classes(corpus.scheme, targets.sum(axis=0)) if fold is None else []:
+        raise InputError(f"the dataset {variant.name!r} leaves no training post in the class {name!r}")
     return targets
+
+
+def lacking_classes(scheme: Scheme, sizes: np.ndarray) -> list[str]:
+    names = [name for question in scheme.questions for name in question.classes]
+    return [name for name, size in zip(names, sizes, strict=True) if not size]
 
 
 def held_out_rows(split: Split, fold: int | None, stopping: bool) -> np.ndarray:
@@ -62,14 +71,19 @@ def select(
     return Selection(places, targets.take(origins[places], axis=0))
 
 
-def balance(labels: np.ndarray, n_classes: int, balancing: Sequence[str], seed: int) -> tuple[np.ndarray, np.ndarray]:
+def balance(labels: np.ndarray, scheme: Scheme, balancing: Sequence[str], seed: int) -> tuple[np.ndarray, np.ndarray]:
     """The rows of one epoch, and each class's loss weight. Weights are counted before oversampling."""
-    sizes = np.bincount(labels, minlength=n_classes)
-    weights = np.ones(n_classes)
-    if "weights" in balancing:
-        weights[sizes > 0] = len(labels) / (np.count_nonzero(sizes) * sizes[sizes > 0])
+    sizes = scheme.column_sizes(labels)
+    weights = np.ones(len(sizes))
+    for own, counts in zip(scheme.blocks(weights), scheme.blocks(sizes), strict=True) if "weights" in balancing else []:
+        own[counts > 0] = counts.sum() / (np.count_nonzero(counts) * counts[counts > 0])
     rows = [np.arange(len(labels))]
     if "oversample" in balancing:
+        if scheme.multi_label:
+            raise InputError(
+                "oversample cannot balance several labels a post: a post drawn again for one label repeats its others "
+                "too. Use weights, which balance each label apart"
+            )
         rng = np.random.default_rng([seed, 1])
         rows += [rng.choice(np.flatnonzero(labels == c), sizes.max() - sizes[c]) for c in np.flatnonzero(sizes)]
     return np.concatenate(rows), weights.astype(np.float32)

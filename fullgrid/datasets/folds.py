@@ -7,7 +7,10 @@ from scipy import sparse
 
 
 def assign_folds(units: np.ndarray, labels: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
-    """Each post's fold. There are fewer folds than asked for only if there are fewer units."""
+    """Each post's fold. There are fewer folds than asked for only if there are fewer units.
+
+    A post with several labels is given once for each, as a unit. That makes this an iterative stratification.
+    """
     units = np.unique(units, return_inverse=True)[1]
     members = sparse.csr_array((np.ones(len(units)), (units, labels)))
     sizes, totals = members.sum(axis=1), members.sum(axis=0)

@@ -39,7 +39,7 @@ def posts_key(key: str, corpus: Corpus, tests: dict[str, str]) -> str:
 
 
 def truth_of(corpus: Corpus, split: Split) -> Truth:
-    return Truth(corpus.classes, corpus.labels, corpus.votes, split)
+    return Truth(corpus.classes, corpus.labels, corpus.votes, split, multi_label=corpus.multi_label)
 
 
 def write_posts(folder: Folder, manifest: Manifest, corpus: Corpus, split: Split) -> None:
@@ -49,8 +49,9 @@ def write_posts(folder: Folder, manifest: Manifest, corpus: Corpus, split: Split
         columns = {
             "post": ballots.post,
             "annotator": pa.array([None, *corpus.annotators], pa.string()).take(ballots.annotator + 1),
-            "label": pa.array(corpus.classes).take(ballots.label),
+            "label": pa.array(corpus.classes).take(ballots.label // corpus.scheme.width),
             "count": ballots.count,
+            **({"present": ballots.label % 2 == 1} if corpus.multi_label else {}),
         }
         folder.write_table(ballots_file(manifest), pa.table(columns))
     if manifest.terms and folder.read_table(mentions_file(manifest)) is None:
@@ -60,14 +61,14 @@ def write_posts(folder: Folder, manifest: Manifest, corpus: Corpus, split: Split
         columns = {
             "part": pa.array(split.parts, pa.string()),
             "id": pa.array(corpus.ids, pa.string()),
-            "label": pa.array(corpus.classes).take(corpus.labels),
+            **corpus.scheme.columns("label", corpus.labels),
             "text": pa.array(corpus.texts, pa.large_string()),
             "group": pa.array(corpus.groups, pa.string()),
             "gold": corpus.gold >= 0,
             "fold": split.folds,
             "stopping": split.stopping,
             "unit": split.units,
-            **{f"votes_{name}": corpus.votes[:, c] for c, name in enumerate(corpus.classes)},
+            **{name: corpus.votes[:, c] for c, name in enumerate(corpus.scheme.vote_columns)},
         }
         metadata = {"classes": json.dumps(corpus.classes), "ties": json.dumps(corpus.ties.tolist())}
         folder.write_table(posts_file(manifest), pa.table(columns, metadata=metadata))
@@ -79,15 +80,17 @@ def stored_posts(folder: Folder, manifest: Manifest) -> tuple[Corpus, Split]:
         raise InputError(
             f"{folder.path(ballots_file(manifest))} is missing or damaged; `fullgrid run SWEEP` rewrites it"
         )
-    truth, ballots, annotators = Truth.of(table, manifest.classes), None, []
+    truth, ballots, annotators = Truth.of(table, manifest), None, []
     if cast is not None:
         named = cast["annotator"].combine_chunks().dictionary_encode()
         labels = pc.index_in(cast["label"], pa.array(manifest.classes))
+        labels = pc.add(pc.multiply(labels, 2), cast["present"].cast(pa.int32())) if manifest.multi_label else labels
         columns = cast["post"], named.indices.fill_null(-1), labels, cast["count"]
         ballots, annotators = Ballots(*(column.to_numpy() for column in columns)), named.dictionary.to_pylist()
     ids, texts, groups, gold = (table[name].to_numpy() for name in ("id", "text", "group", "gold"))
     corpus = Corpus(
         manifest.classes, ids, texts, ballots or Ballots.anonymous(truth.votes), annotators, groups, truth.split.parts,
-        np.where(gold, truth.labels, -1), manifest.credit, np.array(json.loads(table.schema.metadata[b"ties"])),
+        np.where(gold, truth.labels if gold.any() else -1, -1), manifest.credit,
+        np.array(json.loads(table.schema.metadata[b"ties"])), multi_label=manifest.multi_label,
     )  # fmt: skip
     return corpus, truth.split

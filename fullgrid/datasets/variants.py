@@ -1,8 +1,8 @@
 """Dataset variants: which training posts to keep, and with what targets."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Annotated, Any, Self
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -11,12 +11,11 @@ from fullgrid.datasets.corpus import Ballots, Corpus
 from fullgrid.datasets.dawid_skene import posteriors
 from fullgrid.errors import InputError
 from fullgrid.registry import Entry, Function, Registry, options_of
-from fullgrid.scoring.labels import SingleLabel
 
 
 @dataclass(frozen=True)
 class Votes:
-    """The training posts, as a variant sees them."""
+    """The training posts, as a variant sees them. Of several labels a post, it sees one at a time, as two classes."""
 
     texts: list[str]
     counts: np.ndarray
@@ -26,15 +25,6 @@ class Votes:
     classes: list[str]
     ballots: Ballots | None = None
     """The same votes one by one, with their annotators."""
-
-    @classmethod
-    def of(cls, corpus: Corpus) -> Self:
-        return cls(corpus.texts.tolist(), corpus.votes, corpus.majority, corpus.classes, corpus.ballots)
-
-    @property
-    def several(self) -> bool:
-        """Whether any post has more than one vote."""
-        return bool((self.counts.sum(axis=1) > 1).any() or not self.unanimous.all())
 
     @property
     def shares(self) -> np.ndarray:
@@ -71,36 +61,36 @@ def register_variant(
     return register
 
 
-def lack_of(name: str, votes: Votes) -> str | None:
+def several_votes(posts: Corpus) -> bool:
+    """Whether any post has more than one vote on a question, or shares of one."""
+    return any((own.sum(axis=1) > 1).any() or (own % 1).any() for own in posts.scheme.blocks(posts.votes))
+
+
+def lack_of(name: str, posts: Corpus) -> str | None:
     """What a variant needs and the corpus lacks."""
-    if VARIANTS[name].needs_votes and not votes.several:
+    if VARIANTS[name].needs_votes and not several_votes(posts):
         return (
             "several votes per post, but this corpus has one label for each. "
             "If rows are votes, name the column that says which post they are about in data.id"
         )
-    if VARIANTS[name].needs_annotators and not (votes.ballots and (votes.ballots.annotator >= 0).any()):
+    if VARIANTS[name].needs_annotators and not (posts.ballots.annotator >= 0).any():
         return "to know who voted; name that column in data.annotator, or a column for each in data.raters"
     return None
 
 
-def check_variant(name: str, targets: np.ndarray, votes: Votes) -> None:
-    if lack := lack_of(name, votes):
-        raise InputError(f"the dataset {name!r} needs {lack}")
-    for c in np.flatnonzero(~targets.any(axis=0)):
-        raise InputError(f"the dataset {name!r} leaves no training post in the class {votes.classes[c]!r}")
-
-
-def targets_of(name: str, options: dict[str, Any], votes: Votes) -> np.ndarray:
-    """A variant's targets: posts × classes, zero for the posts that it leaves out."""
-    variant = VARIANTS[name]
-    result = np.asarray(
-        variant.function(votes if variant.needs_annotators else replace(votes, ballots=None), **options)
-    )
-    if result.dtype == bool and result.shape == votes.labels.shape:
-        result = SingleLabel.targets(votes.labels, len(votes.classes)) * result[:, None]
-    if result.shape != votes.counts.shape or not (result >= 0).all():
-        raise InputError(f"the dataset {name!r} must return a mask of posts or a posts × classes matrix of shares")
-    return result.astype(np.float32)
+def targets_of(name: str, options: dict[str, Any], posts: Corpus) -> np.ndarray:
+    """A variant's targets, shaped as the votes are. It sees one question at a time, and what it leaves out is zero."""
+    variant, targets = VARIANTS[name], np.zeros(posts.votes.shape, np.float32)
+    for own, (rows, question) in zip(posts.scheme.blocks(targets), posts.questions(), strict=True):
+        ballots = question.ballots if variant.needs_annotators else None
+        votes = Votes(question.texts.tolist(), question.votes, question.majority, question.classes, ballots)
+        result = np.asarray(variant.function(votes, **options))
+        if result.dtype == bool and result.shape == votes.labels.shape:
+            result = question.scheme.one_hot(votes.labels) * result[:, None]
+        if result.shape != votes.counts.shape or not (result >= 0).all():
+            raise InputError(f"the dataset {name!r} must return a mask of posts or a posts × classes matrix of shares")
+        own[rows] = result
+    return targets
 
 
 @register_variant("majority", needs_votes=False)

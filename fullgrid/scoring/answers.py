@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fullgrid.scoring.labels import SingleLabel
+from fullgrid.scoring.labels import ALL, UNKNOWN, Rows, Scheme
 
 
 class Counts(NamedTuple):
@@ -18,10 +18,6 @@ class Counts(NamedTuple):
     actual: np.ndarray
 
 
-def count(labels: np.ndarray, predicted: np.ndarray, n_classes: int) -> Counts:
-    return Counts(*(np.bincount(x, minlength=n_classes) for x in (labels[labels == predicted], predicted, labels)))
-
-
 class Weights(NamedTuple):
     """How much each post counts, in one or more versions of a set. A metric gives a value for each version."""
 
@@ -30,6 +26,10 @@ class Weights(NamedTuple):
     blocks: np.ndarray | None = None
     """If given, version b leaves out the posts of block b, which shows what they do to a score."""
     versions: int = 1
+
+    def of(self, rows: Rows) -> "Weights":
+        posts = self.posts[rows] if isinstance(self.posts, np.ndarray) else self.posts
+        return Weights(posts, None if self.blocks is None else self.blocks[rows], self.versions)
 
     def sums(self, bins: np.ndarray, size: int, values: np.ndarray | float = 1.0) -> np.ndarray:
         """Bins × versions: the weighted sum of the values of the posts in each bin."""
@@ -51,7 +51,7 @@ class Weights(NamedTuple):
 class Answers:
     """What a model said about a set of posts, beside what their annotators said."""
 
-    scheme: SingleLabel
+    scheme: Scheme
     labels: np.ndarray
     votes: np.ndarray
     probabilities: np.ndarray
@@ -60,6 +60,11 @@ class Answers:
     calibrate: Callable[[], np.ndarray] | None = None
     named: np.ndarray = field(default_factory=lambda: np.empty(0, bool))
     """Marks the posts that name a group, in a sweep with `terms`."""
+
+    @classmethod
+    def of_decisions(cls, scheme: Scheme, labels: np.ndarray, predicted: np.ndarray) -> "Answers":
+        """Enough for the metrics that read decisions."""
+        return cls(scheme, labels, np.empty(0), np.empty(0), lambda: predicted)
 
     @cached_property
     def calibrated(self) -> np.ndarray:
@@ -72,11 +77,35 @@ class Answers:
 
     @cached_property
     def counts(self) -> Counts:
-        return count(self.labels, self.predicted, len(self.scheme.classes))
+        tallies, size = self.scheme.tallies(self.labels, self.predicted), len(self.scheme.classes)
+        counted = (bins[kept] if isinstance(kept, np.ndarray) else bins for _, bins, kept in tallies)
+        return Counts(*(np.bincount(bins, minlength=size) for bins in counted))
+
+    def weighted_counts(self, weights: Weights) -> Counts:
+        tallies, size = self.scheme.tallies(self.labels, self.predicted), len(self.scheme.classes)
+        return Counts(*(weights.of(rows).sums(bins, size, values) for rows, bins, values in tallies))
 
     @cached_property
     def shares(self) -> np.ndarray:
         return self.votes / self.votes.sum(axis=1, keepdims=True)
+
+    def question(self, q: int) -> tuple[Rows, "Answers"]:
+        """The posts whose answer to one of the scheme's questions is known, and what was said of that alone."""
+        if not self.scheme.multi_label:
+            return ALL, self
+        rows, scheme = np.flatnonzero(self.labels[:, q] != UNKNOWN), self.scheme
+
+        def own(probabilities: np.ndarray) -> np.ndarray:
+            return scheme.apart(probabilities[rows, q : q + 1])[0]
+
+        votes = self.votes[rows, 2 * q : 2 * q + 2] if len(self.votes) else self.votes
+        said = own(self.probabilities) if len(self.probabilities) else self.probabilities
+        later = (lambda: self.predicted[rows, q]), (lambda: own(self.calibrated))
+        return rows, Answers(scheme.questions[q], self.labels[rows, q], votes, said, *later)
+
+    @property
+    def questions(self) -> list[tuple[Rows, "Answers"]]:
+        return [self.question(q) for q in range(len(self.scheme.questions))]
 
 
 @dataclass(frozen=True)
@@ -119,9 +148,7 @@ class Metric:
         if self.of_answers:
             return self.of_answers(answers, weights)
         assert self.of_counts
-        labels, predicted, size = answers.labels, answers.predicted, len(answers.scheme.classes)
-        correct = weights.sums(labels, size, labels == predicted)
-        return self.of_counts(Counts(correct, weights.sums(predicted, size), weights.sums(labels, size)))
+        return self.of_counts(answers.weighted_counts(weights))
 
 
 def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Metrics of how a model treats posts that name a group. Every class but the harmless one counts as harmful."""
+"""Metrics of how a model treats posts that name a group."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,8 +12,8 @@ EQUAL_RECALL = 0.5
 
 
 def _false_positive_rate(answers: Answers, weights: Weights) -> np.ndarray:
-    harmless = answers.scheme.harmless
-    passed, flagged = weights.sums(answers.predicted != harmless, 2, answers.named & (answers.labels == harmless))
+    harmful = answers.scheme.harmful
+    passed, flagged = weights.sums(harmful(answers.predicted), 2, answers.named & ~harmful(answers.labels))
     return flagged / np.where(passed + flagged > 1e-9, passed + flagged, np.nan)
 
 
@@ -21,11 +21,9 @@ def _of_order(area: Callable[..., np.ndarray], harmful: bool | None, harmless: b
     """Over the harmful and the harmless posts that name a group (True), that do not (False), or either."""
 
     def value(answers: Answers, weights: Weights) -> np.ndarray:
-        positive = answers.labels != answers.scheme.harmless
+        positive = answers.scheme.harmful(answers.labels)
         counted = np.where(positive, harmful is None or answers.named == harmful, answers.named == harmless)
-        # Summed, since 1 − p loses the order of the posts that a model is surest of.
-        scores = np.einsum("pc->p", np.delete(answers.probabilities, [answers.scheme.harmless or 0], axis=1))
-        along = steps(positive, scores, weights, counted)
+        along = steps(positive, answers.scheme.harm(answers.probabilities), weights, counted)
         return np.where((along.hits.sum(0) > 1e-9) & (along.false_alarms[-1] > 1e-9), area(*along), np.nan)
 
     return Metric(of_answers=value, lower_is_better=lower, reads="order")

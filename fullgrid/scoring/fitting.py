@@ -3,15 +3,17 @@
 Each fit gives a row for each part left out, and a last row that is fitted on all of them.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import ndimage, special
 
-from fullgrid.scoring.answers import Answers, Metric, Weights
+from fullgrid.scoring.answers import Answers, Counts, Metric, Weights, ratio
 from fullgrid.scoring.decisions import logs_of
-from fullgrid.scoring.labels import SingleLabel
+from fullgrid.scoring.labels import Scheme
+from fullgrid.scoring.metrics import METRICS, metrics_of, of_class
 
 STEPS_OF_TWO_CLASSES, STEPS_OF_MORE = 512, 64
 ROUNDS = 2
@@ -43,16 +45,48 @@ def binned(probabilities: np.ndarray, targets: np.ndarray, weights: np.ndarray, 
     return Binned(means, mass.sum(axis=1, keepdims=True) - mass, steps)
 
 
-def fit_offsets(posts: Binned, metric: Metric, scheme: SingleLabel) -> np.ndarray:
+def binned_questions(answers: Answers, to_votes: bool, weights: np.ndarray, parts: np.ndarray) -> list[Binned]:
+    """Against the shares of votes, or the labels. A post whose answer is unknown counts for nothing."""
+    scheme = answers.scheme
+    targets = scheme.blocks(answers.votes if to_votes else scheme.one_hot(answers.labels))
+    targets = [ratio(own, own.sum(axis=1, keepdims=True)) for own in targets] if to_votes else targets
+    return [binned(*pair, weights, parts) for pair in zip(scheme.apart(answers.probabilities), targets, strict=True)]
+
+
+def offsets_for(questions: list[Binned], metric: str, scheme: Scheme) -> list[np.ndarray]:
+    """`fit_offsets` of each question. Of several labels, each gets its own best F1, MCC or accuracy."""
+    if not scheme.multi_label:
+        return [fit_offsets(questions[0], metrics_of(scheme)[metric], scheme)]
+    own, question = METRICS[metric] if metric in ("mcc", "accuracy") else of_class("f1", 1), scheme.questions[0]
+    offsets = [fit_offsets(posts, own, question) for posts in questions]
+    if metric == "micro_f1":  # Here a label's best threshold depends on the others'.
+        terms = np.array([_f1_terms(*pair) for pair in zip(questions, offsets, strict=True)])
+        for q in [*range(len(questions))] * ROUNDS:
+            offsets[q] = fit_offsets(questions[q], Metric(partial(_f1_beside, terms.sum(0) - terms[q])), question)
+            terms[q] = _f1_terms(questions[q], offsets[q])
+    return offsets
+
+
+def _f1_terms(posts: Binned, offsets: np.ndarray) -> np.ndarray:
+    """For each fit, the top and the bottom of a label's F1."""
+    flagged = (posts.mass * (posts.logs[1] + offsets[:, 1:] > 0)).sum(axis=2)
+    return np.array([2 * flagged[1], flagged.sum(axis=0) + posts.mass[1].sum(axis=1)])
+
+
+def _f1_beside(others: np.ndarray, counts: Counts) -> np.ndarray:
+    top, bottom = others.repeat(counts.correct.shape[1] // others.shape[1], axis=1)
+    return (top + 2 * counts.correct[1]) / (bottom + counts.predicted[1] + counts.actual[1])
+
+
+def fit_offsets(posts: Binned, metric: Metric, scheme: Scheme) -> np.ndarray:
     """Fits × classes: what to add to the log-probabilities for the best score, found one class at a time."""
     n_classes, fits, _ = posts.mass.shape
-    offsets, each, nothing = np.zeros((n_classes, fits)), np.arange(fits), np.empty(0)
-    labels, said = np.divmod(np.arange(n_classes**2), n_classes)
-    pairs = Answers(scheme, labels, nothing, nothing, lambda: said)
+    offsets, each = np.zeros((n_classes, fits)), np.arange(fits)
+    pairs = Answers.of_decisions(scheme, *np.divmod(np.arange(n_classes**2), n_classes))
     for c in [1] if n_classes == 2 else [*range(n_classes)] * ROUNDS:
         cuts, confusion = _along(posts, offsets, c)
         with np.errstate(all="ignore"):  # A fit may have no posts.
-            scores = metric.sign * metric.weighted(pairs, Weights(confusion.reshape(len(labels), -1)))
+            scores = metric.sign * metric.weighted(pairs, Weights(confusion.reshape(n_classes**2, -1)))
         scores = np.nan_to_num(scores, nan=-np.inf).reshape(fits, -1)
         tied = (scores >= scores.max(axis=1, keepdims=True) - 1e-12).cumsum(axis=1)
         middle = (2 * tied >= tied[:, -1:]).argmax(axis=1)

@@ -1,6 +1,7 @@
 """The registry of metrics. Each equals scikit-learn's over the classes that a set has, and is NaN where undefined."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from fullgrid.scoring.answers import Answers, Counts, Metric, Weights, ratio
 from fullgrid.scoring.areas import average_precision, roc_auc, steps
 from fullgrid.scoring.bias import BIAS_METRICS
 from fullgrid.scoring.decisions import equal_bins, logs_of
-from fullgrid.scoring.labels import SingleLabel
+from fullgrid.scoring.labels import UNKNOWN, Scheme
 
 ECE_BINS = 15
 
@@ -19,14 +20,29 @@ def _if_two_classes(values: np.ndarray, counts: Counts) -> np.ndarray:
     return np.where((counts.actual > 0).sum(0) > 1, values, np.nan)
 
 
-def _macro(measure: str) -> Metric:
+def _macro(measure: str, least: int = 2) -> Metric:
+    """Undefined on posts with fewer than `least` classes."""
+
     def mean(counts: Counts) -> np.ndarray:
-        return _if_two_classes(PER_CLASS[measure](counts).sum(0) / (counts.actual > 0).sum(0), counts)
+        present = (counts.actual > 0).sum(0)
+        return np.where(present >= least, ratio(PER_CLASS[measure](counts).sum(0), present), np.nan)
 
     return Metric(mean, one_sided=measure == "precision")
 
 
-def _of_class(measure: str, c: int) -> Metric:
+def _weighted_f1(counts: Counts) -> np.ndarray:
+    return _if_any((PER_CLASS["f1"](counts) * counts.actual).sum(0), counts.actual.sum(0))
+
+
+def _if_any(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    return top / np.where(bottom > 1e-9, bottom, np.nan)
+
+
+def _micro_f1(counts: Counts) -> np.ndarray:
+    return _if_any(2 * counts.correct.sum(0), counts.predicted.sum(0) + counts.actual.sum(0))
+
+
+def of_class(measure: str, c: int) -> Metric:
     def value(counts: Counts) -> np.ndarray:
         own = Counts(*(each[c] for each in counts))
         return np.where(own.actual > 0, PER_CLASS[measure](own), np.nan)
@@ -96,7 +112,7 @@ PER_CLASS: dict[str, Callable[[Counts], np.ndarray]] = {
 METRICS: dict[str, Metric] = {
     "accuracy": Metric(_accuracy, needs_every_class=False),
     "macro_f1": _macro("f1"),
-    "weighted_f1": Metric(lambda counts: (PER_CLASS["f1"](counts) * counts.actual).sum(0) / counts.actual.sum(0)),
+    "weighted_f1": Metric(_weighted_f1),
     "micro_f1": Metric(_accuracy, needs_every_class=False),  # With one label a post, the two are the same.
     "mcc": Metric(_mcc),
     "macro_precision": _macro("precision"),
@@ -111,14 +127,43 @@ METRICS: dict[str, Metric] = {
 }
 
 
-def metrics_of(scheme: SingleLabel) -> dict[str, Metric]:
+def _over_labels(metric: Metric, scale: float = 1.0) -> Metric:
+    """The mean over the labels on which a metric of two classes is defined."""
+
+    def mean(answers: Answers, weights: Weights) -> np.ndarray:
+        with np.errstate(all="ignore"):  # A version may leave out every post of a label.
+            each = [metric.weighted(own, weights.of(rows)) for rows, own in answers.questions if len(own.labels)]
+        return scale * _if_any(np.nansum(each, axis=0), np.isfinite(each).sum(axis=0))
+
+    return replace(metric, of_counts=None, of_answers=mean, needs_every_class=True)
+
+
+def _all_right(answers: Answers, weights: Weights) -> np.ndarray:
+    return weights.mean(((answers.predicted == answers.labels) | (answers.labels == UNKNOWN)).all(axis=1))
+
+
+MULTI_LABEL_METRICS: dict[str, Metric] = {
+    "accuracy": Metric(of_answers=_all_right, needs_every_class=False),
+    "macro_f1": _macro("f1", least=1),
+    "weighted_f1": METRICS["weighted_f1"],
+    "micro_f1": Metric(_micro_f1),
+    "mcc": _over_labels(METRICS["mcc"]),
+    **{f"macro_{name}": replace(_macro(name, least=1), one_sided=True) for name in ("precision", "recall")},
+    **{name: _over_labels(METRICS[name]) for name in ("average_precision", "roc_auc", "cross_entropy")},
+    "brier": _over_labels(METRICS["brier"], scale=0.5),  # Of one probability, as in scikit-learn, and not of two.
+    "ece": _over_labels(METRICS["ece"]),
+}
+
+
+def metrics_of(scheme: Scheme) -> dict[str, Metric]:
     """Every metric that these classes have, by name."""
-    overall = {name: metric for name, metric in METRICS.items() if scheme.values is not None or not metric.numeric}
+    known = MULTI_LABEL_METRICS if scheme.multi_label else METRICS
+    overall = {name: metric for name, metric in known.items() if scheme.values is not None or not metric.numeric}
     overall |= BIAS_METRICS if scheme.harmless is not None else {}
-    return overall | {f"{m}_{name}": _of_class(m, c) for c, name in enumerate(scheme.classes) for m in PER_CLASS}
+    return overall | {f"{m}_{name}": of_class(m, c) for c, name in enumerate(scheme.classes) for m in PER_CLASS}
 
 
-def metric_named(name: str, scheme: SingleLabel) -> str:
+def metric_named(name: str, scheme: Scheme) -> str:
     """A metric's own spelling."""
     names = metrics_of(scheme)
     for known in [name] if name in names else names:

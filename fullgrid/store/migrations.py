@@ -55,4 +55,4 @@ def description(given: dict[str, Any]) -> dict[str, Any]:
     if given["format"] > 1:
         return given
     between = [name for name in given["classes"] if name not in (given["rarest"], given["largest"])]
-    return given | {"ties": [given["rarest"], *between, given["largest"]], "files": _MODEL_FILES_IN_FORMAT_1}
+    return given | {"ties": [[given["rarest"], *between, given["largest"]]], "files": _MODEL_FILES_IN_FORMAT_1}

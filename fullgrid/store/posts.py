@@ -6,12 +6,11 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from fullgrid.errors import InputError
 from fullgrid.records import Manifest, digest
 from fullgrid.scoring.answers import Answers
-from fullgrid.scoring.labels import SingleLabel
+from fullgrid.scoring.labels import Scheme, scheme_for
 from fullgrid.scoring.split import Split
 from fullgrid.store import migrations
 from fullgrid.store.folder import Folder
@@ -50,24 +49,33 @@ class Truth:
     mentions: np.ndarray | None = None
     """In a sweep with `terms`, posts × groups: whether the one names the other."""
     harmless: int | None = None
+    multi_label: bool = False
 
     @classmethod
-    def of(cls, table: pa.Table, classes: list[str]) -> "Truth":
-        labels = pc.index_in(table["label"], pa.array(classes)).to_numpy()
-        votes = np.stack([table[f"votes_{name}"].to_numpy() for name in classes], axis=1)
+    def of(cls, table: pa.Table, manifest: Manifest) -> "Truth":
+        scheme = scheme_for(manifest.multi_label)(manifest.classes)
+        votes = np.stack([table[name].to_numpy() for name in scheme.vote_columns], axis=1)
         split = Split(*(table[name].to_numpy() for name in ("part", "fold", "stopping", "unit")))
-        return cls(classes, labels, votes, split)
+        return cls(manifest.classes, scheme.read("label", table), votes, split, multi_label=manifest.multi_label)
 
     def with_terms(self, folder: Folder, manifest: Manifest) -> "Truth":
         if manifest.harmless is None or self.mentions is not None:
             return self
         mentions = np.stack([column.to_numpy() for column in _required(folder, mentions_file(manifest)).columns], 1)
-        return replace(self, mentions=mentions, harmless=self.classes.index(manifest.harmless))
+        return replace(
+            self, mentions=mentions, harmless=0 if self.multi_label else self.classes.index(manifest.harmless)
+        )
 
     @cached_property
-    def scheme(self) -> SingleLabel:
-        sizes = np.bincount(self.labels[self.split.training()], minlength=len(self.classes))
-        return SingleLabel(self.classes, sizes, self.harmless)
+    def scheme(self) -> Scheme:
+        scheme = scheme_for(self.multi_label)(self.classes, harmless=self.harmless)
+        return replace(scheme, sizes=scheme.column_sizes(self.labels[self.split.training()]))
+
+    @cached_property
+    def fold_classes(self) -> np.ndarray:
+        """For each fold, how many posts each class of each question has."""
+        folds = range(self.split.n_folds)
+        return np.array([self.scheme.column_sizes(self.labels[self.split.folds == fold]) for fold in folds])
 
     @cached_property
     def _named(self) -> np.ndarray:

@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import fs
 
 from fullgrid.errors import InputError
 from fullgrid.records import FORMAT, Manifest, Run
-from fullgrid.scoring.labels import SingleLabel
+from fullgrid.scoring.labels import Scheme, scheme_for
 from fullgrid.store import migrations
 from fullgrid.store.folder import Folder, parquet_table
 
@@ -25,7 +24,7 @@ _BYTES_KEPT = 2**27
 class Stored(NamedTuple):
     run: Run
     predicted: np.ndarray
-    """The predicted class of each scored post, set after set."""
+    """The prediction for each scored post, set after set."""
     stamp: str
     """The file's size and time."""
     crc: int
@@ -94,16 +93,15 @@ class Store:
         stored = self.runs.get(run_id)
         return stored.run if stored and stored.run.status == "done" else None
 
-    def add(self, run: Run, posts: pa.Table, classes: list[str], probabilities: np.ndarray | None) -> None:
+    def add(self, run: Run, posts: pa.Table, scheme: Scheme, probabilities: np.ndarray | None) -> None:
         """Store a run with its predictions for `posts` (part, id, label). A failed run has none."""
         if probabilities is None:
-            posts, probabilities = posts.slice(0, 0), np.zeros((0, len(classes)), np.float32)
-        predicted = SingleLabel.decide(probabilities)
+            posts, probabilities = posts.slice(0, 0), np.zeros((0, len(scheme.classes)), np.float32)
+        predicted = scheme.decide(probabilities)
         columns = {
             "run_id": pa.repeat(run.run_id, len(posts)),
             **dict(zip(posts.column_names, posts.columns, strict=True)),
-            "predicted": pa.array(classes).take(predicted),
-            **{f"p_{name}": probabilities[:, c] for c, name in enumerate(classes)},
+            **said_columns(scheme, predicted, probabilities),
         }
         record = run.model_dump_json().encode()
         table = pa.table(columns)
@@ -124,7 +122,9 @@ class Store:
         """Recent ones are kept, since one question may go through the runs several times."""
         if (found := self._recent.get(key := (run_id, self.runs[run_id].crc))) is None:
             table = self.predictions(run_id, without=("run_id", "part", "id", "label", "predicted"))
-            found = np.stack([column.to_numpy() for column in table.columns], axis=1)
+            found = np.stack(
+                [column.to_numpy() for column in table.select(_probability_columns(table)).columns], axis=1
+            )
             if len(self._recent) * found.nbytes > _BYTES_KEPT:
                 self._recent.clear()
             self._recent[key] = found
@@ -138,16 +138,20 @@ class Store:
                 "predicted": pa.array((stored.predicted.tobytes() for stored in self.runs.values()), pa.large_binary()),
                 "stamp": [stored.stamp for stored in self.runs.values()],
                 "crc": [stored.crc for stored in self.runs.values()],
+                "shape": [stored.predicted.shape for stored in self.runs.values()],
             }
             self.folder.write_table(SUMMARY, pa.table(columns))
             self._unsummarised = 0
 
     def _read_summary(self) -> dict[str, Stored]:
         table = self.folder.read_table(SUMMARY)
-        if table is None or table.column_names != list(Stored._fields):
+        if table is None or table.column_names != [*Stored._fields, "shape"]:
             return {}
         rows = zip(*(column.to_pylist() for column in table.columns), strict=True)
-        stored = (Stored(Run.model_validate_json(run), np.frombuffer(p, np.uint8), *rest) for run, p, *rest in rows)
+        stored = (
+            Stored(Run.model_validate_json(run), np.frombuffer(predicted, np.uint8).reshape(shape), stamp, crc)
+            for run, predicted, stamp, crc, shape in rows
+        )
         return {each.run.run_id: each for each in stored}
 
     def _intact(self, stored: Stored) -> bool:
@@ -159,11 +163,20 @@ class Store:
         metadata = (table is not None and table.schema.metadata) or {}
         if table is None or _checksum(metadata.get(b"run", b""), table) != metadata.get(b"crc32"):
             return None
-        classes = pa.array([name[2:] for name in table.column_names if name.startswith("p_")])
+        classes = [name[2:] for name in _probability_columns(table)]
         format = 1 if metadata.get(b"format") == b"1" else FORMAT
         run = migrations.run(Run.model_validate_json(metadata[b"run"]), format, len(classes))
-        predicted = pc.index_in(table["predicted"], classes).to_numpy().astype(np.uint8)
+        predicted = scheme_for("predicted" not in table.column_names)(classes).read("predicted", table).astype(np.uint8)
         return Stored(run, predicted, stamp, zlib.crc32(content)) if run.run_id == run_id else None
+
+
+def said_columns(scheme: Scheme, predicted: np.ndarray, probabilities: np.ndarray) -> dict[str, pa.Array]:
+    own = {f"p_{name}": pa.array(probabilities[:, c], pa.float32()) for c, name in enumerate(scheme.classes)}
+    return scheme.columns("predicted", predicted) | own
+
+
+def _probability_columns(table: pa.Table) -> list[str]:
+    return [name for name in table.column_names if name.startswith("p_")]
 
 
 def run_file(run_id: str) -> str:

@@ -24,7 +24,7 @@ class ScoredPosts:
     @cached_property
     def truth(self) -> Truth:
         folder, manifest = self.store.folder, self.manifest
-        truth = self._truth or Truth.of(read_posts(folder, manifest, text=False), manifest.classes)
+        truth = self._truth or Truth.of(read_posts(folder, manifest, text=False), manifest)
         return truth.with_terms(folder, manifest)
 
     @property
@@ -69,16 +69,9 @@ class ScoredPosts:
         start = sum(list(sizes.values())[: list(sizes).index(on)])
         return slice(start, start + sizes[on])
 
-    @cached_property
-    def _fold_classes(self) -> np.ndarray:
-        """Folds × classes: how many posts each has."""
-        split, size = self.truth.split, len(self.manifest.classes)
-        places = (split.folds.astype(np.intp) * size + self.truth.labels)[split.folds >= 0]
-        return np.bincount(places, minlength=split.n_folds * size).reshape(split.n_folds, size)
-
     def _half_of_each_class(self) -> int:
         """After how many folds half of every class has been scored."""
-        seen = self._fold_classes.cumsum(axis=0)
+        seen = self.truth.fold_classes.cumsum(axis=0)
         return int((2 * seen >= seen[-1]).all(axis=1).argmax()) + 1
 
 

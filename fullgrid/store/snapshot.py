@@ -70,9 +70,9 @@ class Snapshot(ScoredPosts):
             assert self.goal
             runs, place = self.done(cell), (self.manifest.posts, cell.id, self.goal)
             if (fit := self.store.memo.get(place)) is None or _key(fit.runs) != _key(runs):
-                rows, metric = [self.rows(cell, each, VALIDATION) for each in runs], self.metrics[self.goal.metric]
+                rows = [self.rows(cell, each, VALIDATION) for each in runs]
                 weights = self.post_counts(cell, runs, VALIDATION)
-                fit = Fitted(self.truth, self.goal, metric, runs, rows, weights, self.store.probabilities)
+                fit = Fitted(self.truth, self.goal, runs, rows, weights, self.store.probabilities)
             self._fits[cell.id] = self.store.memo[place] = fit
         return self._fits[cell.id]
 
@@ -190,7 +190,7 @@ class Snapshot(ScoredPosts):
 
     def pooled(self, metric: str, on: str) -> bool:
         """Whether a cell's folds are scored together, because some lack a class and would each misjudge it."""
-        return on == VALIDATION and self.metrics[metric].needs_every_class and not self._fold_classes.all()
+        return on == VALIDATION and self.metrics[metric].needs_every_class and not self.truth.fold_classes.all()
 
     def mean(self, cell: Cell, metric: str, on: str, runs: Sequence[Stored] | None = None) -> float:
         """The figure by which cells are ranked, from all finished runs or the given ones. NaN where undefined."""

@@ -13,11 +13,10 @@ from torch import Tensor
 
 from fullgrid.hardware.devices import Precision, probe
 from fullgrid.hardware.torch_state import device, own_settings
-from fullgrid.scoring.labels import SingleLabel
+from fullgrid.scoring.labels import Scheme
 from fullgrid.trainables.graphs import replayed
 from fullgrid.trainables.network import Network, autocast, on_device, spans
 from fullgrid.trainables.settings import LoopSettings
-from fullgrid.trainables.term_penalty import margin_changes
 from fullgrid.training_set import Predict, TrainingSet
 
 CURVE_POINTS = 40
@@ -29,11 +28,11 @@ def batches(rows: np.ndarray, batch_size: int, rng: np.random.Generator) -> list
     return np.split(rng.permutation(rows), range(batch_size, len(rows), batch_size))
 
 
-def _penalised(weight: float, logits: Tensor, batch: tuple[Tensor, Tensor]) -> Tensor:
+def _penalised(scheme: type[Scheme], weight: float, logits: Tensor, batch: tuple[Tensor, Tensor]) -> Tensor:
     """After a batch's own logits come those of its occluded texts, each with the place of its post."""
     (mass, owners), logits = batch, logits.float()
-    changes = margin_changes(logits[owners], logits[len(mass) :])
-    return SingleLabel.loss(logits[: len(mass)], mass) + weight * changes.square().sum()
+    changes = scheme.margins(logits[owners] - logits[len(mass) :])
+    return scheme.loss(logits[: len(mass)], mass) + weight * changes.square().sum()
 
 
 def learning_rates(steps: int, settings: LoopSettings) -> np.ndarray:
@@ -54,7 +53,7 @@ def stepper(
     settings: LoopSettings,
     graphs: bool = False,
     on_gradients: Callable[[], None] = lambda: None,
-    loss_of: Callable[[Tensor, Any], Tensor] = SingleLabel.loss,
+    loss_of: Callable[[Tensor, Any], Tensor] | None = None,
 ) -> Callable[[float, list[Tensor]], Tensor]:
     """A function that takes a learning rate and [mass, *inputs], makes one update, and gives the loss.
 
@@ -78,7 +77,7 @@ def stepper(
     def update(mass: Tensor, *inputs: Tensor) -> Tensor:
         with autocast(where, precision):
             logits = network(*inputs)
-        loss = loss_of(logits, mass)
+        loss = (loss_of or network.labelling.loss)(logits, mass)
         scaler.scale(loss).backward()
         scaler.unscale_(optimizer)
         on_gradients()
@@ -112,7 +111,7 @@ def train(
 
     After the training texts, `posts` has an occluded one for each of `owners`.
     """
-    loss_of = functools.partial(_penalised, settings.term_penalty) if settings.term_penalty else SingleLabel.loss
+    loss_of = functools.partial(_penalised, network.labelling, settings.term_penalty) if settings.term_penalty else None
     graphs = bool(data.cuda_graphs) and not settings.term_penalty
     step = stepper(network.to(device()).train(), settings, graphs, loss_of=loss_of)
 
@@ -124,7 +123,7 @@ def train(
         every = [*rows, *(len(mass) + firsts[places] + nth)]
         return [(on_device(mass[rows]), on_device(places)), *network.inputs([posts[row] for row in every])]
 
-    mass = (data.targets * data.class_weights).astype(np.float32)
+    mass = data.mass.astype(np.float32)
     rates = learning_rates(settings.epochs * math.ceil(len(data.rows) / settings.batch_size), settings).tolist()
     losses = torch.zeros(len(rates), device=device())
     rng = np.random.default_rng(data.seed)
@@ -174,4 +173,4 @@ def probabilities(network: Network, posts: Sequence[np.ndarray]) -> np.ndarray:
     groups = list(length_groups(network, posts))
     with inference(network.eval()):
         logits = torch.cat([network(*network.inputs([posts[row] for row in rows])) for rows in groups])
-    return SingleLabel.link(logits).cpu().numpy()[np.argsort(np.concatenate(groups))]
+    return network.labelling.link(logits).cpu().numpy()[np.argsort(np.concatenate(groups))]

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from fullgrid.hardware.devices import Precision
 from fullgrid.hardware.torch_state import device, precision_on
+from fullgrid.scoring.labels import Scheme, SingleLabel
 
 _DTYPES = {"fp32": None, "bf16": torch.bfloat16, "fp16": torch.float16}
 
@@ -18,6 +19,8 @@ class Network(nn.Module):
     A post is an array of token ids or, for an encoder's pair of texts, of tokens × (id, token type).
     """
 
+    labelling: type[Scheme] = SingleLabel
+    """Gives its loss, and its probabilities."""
     replayable = False
     """Whether `collate` can give the few fixed shapes that CUDA graphs need."""
     cpu_bf16 = False

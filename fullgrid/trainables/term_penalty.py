@@ -1,6 +1,6 @@
 """Kennedy et al.'s (2020) occlusion penalty: a post's scores should not hang on a term that merely names a group."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,9 +19,3 @@ def occluded(data: TrainingSet, penalty: float | None) -> Occluded:
     terms = data.terms if penalty else None
     found = [(row, rest) for row, text in enumerate(data.texts) for rest in terms.taken_out(text)] if terms else []
     return Occluded(np.array([row for row, _ in found], np.int64), [rest for _, rest in found])
-
-
-def margin_changes(whole: Any, without: Any) -> Any:
-    """From arrays or tensors of logits. For two classes, a row's squares add up to the margin's squared change."""
-    change = whole - without
-    return (change - change.mean(-1)[:, None]) * 2**0.5

@@ -11,7 +11,7 @@ import fullgrid
 from fullgrid.analysis.pages import server as live
 from fullgrid.analysis.reports.ranking import ranking
 from tests.simulated import simulate
-from tests.support import cli, keyword_posts, run, write_sweep
+from tests.support import ANIMALS, cli, keyword_posts, labelled_posts, run, write_sweep
 
 MODELS = ["<script>alert(1)</script>", "=1+1", "50%_&", "<b>bold</b>"]
 GRID = {"model": MODELS, "balancing": ["none", "weights"]}
@@ -226,3 +226,19 @@ def test_a_tuned_sweep_and_its_next_step(page, serve, tmp_path):
     expect(page.locator("#leaderboard tbody tr")).to_have_count(1)
     command = shlex.split(page.inner_text("#next code"))
     assert results.snapshot.cell(command[command.index("--cell") + 1]) is results.snapshot.cell(3)
+
+
+def test_several_labels_a_post(page, serve, tmp_path):
+    data = {"path": labelled_posts(noise=0.05), "labels": list(ANIMALS)}
+    results = run(
+        fullgrid.Sweep(data=data, grid={"model": "linear", "balancing": ["none", "weights"]}, seeds=3), tmp_path
+    )
+    (tmp_path / "saved.html").write_text(results.to_html())
+    for address in (serve(tmp_path).url, (tmp_path / "saved.html").as_uri()):
+        page.goto(address)
+        page.select_option("#metric", "f1_otter")
+        page.locator("#leaderboard tbody tr").first.click()
+        for table in ("report", "confusion"):
+            expect(page.locator(f"#{table} tbody tr > :first-child")).to_have_text(list(ANIMALS))
+        expect(page.locator("#confusion")).to_contain_text("false alarms")
+        expect(page.locator("#thresholds")).to_contain_text("probability of otter")

@@ -10,6 +10,8 @@ from scipy import stats
 import fullgrid
 from fullgrid.analysis.reports import evaluation
 from fullgrid.analysis.results import side_by_side
+from fullgrid.scoring.answers import Answers
+from fullgrid.scoring.labels import SingleLabel
 from tests.simulated import simulate
 from tests.support import cli
 
@@ -58,13 +60,10 @@ def test_older_runs_keep_their_scores_when_sets_are_added_changed_or_removed(tmp
 
 
 def test_an_evaluation_leaves_undefined_scores_blank():
-    labels, predicted = np.zeros(100, int), (np.arange(100) == 0).astype(int)
-    tables = [
-        evaluation.overall(labels, predicted, ["no", "yes"]),
-        evaluation.slices(labels, predicted, ["no", "yes"], "kind", np.array(["x"] * 100)),
-    ]
+    said = Answers.of_decisions(SingleLabel(["no", "yes"]), np.zeros(100, int), (np.arange(100) == 0).astype(int))
+    tables = [evaluation.overall(said), evaluation.slices(said, "kind", np.array(["x"] * 100))]
     assert [(table["accuracy"][0], np.isnan(table["macro_f1"][0])) for table in tables] == [(0.99, True)] * 2
-    assert evaluation.class_report(labels, predicted, ["no", "yes"])["f1"].isna().tolist() == [False, True]
+    assert evaluation.class_report(said)["f1"].isna().tolist() == [False, True]
 
 
 def test_corpora_side_by_side(tmp_path):

@@ -46,12 +46,12 @@ def test_a_target_holds_on_new_posts(folder, tmp_path, option, share):
     assert code == 0, err
     said = pd.read_csv(io.StringIO(cli("predict", tmp_path, folder / "new.csv").out))
     model, flagged, bad = fullgrid.Classifier(tmp_path), said["predicted"] == "bad", said["label"] == "bad"
-    assert flagged.equals(said["p_bad"] >= model.decision.threshold)
+    assert flagged.equals(said["p_bad"] >= model.decisions[0].threshold)
     got = {"precision": bad[flagged].mean(), "recall": flagged[bad].mean(), "flag": flagged.mean()}
     assert share - 0.02 < got[option] < share + (0.03 if option == "flag" else 0.12)
     scores = model.evaluate(folder / "new.csv").classes.set_index("class").loc["bad"]
     assert [scores["precision"], scores["recall"]] == pytest.approx([got["precision"], got["recall"]])
-    assert f"threshold {model.decision.threshold:.4g}" in (tmp_path / "README.md").read_text()
+    assert f"threshold {model.decisions[0].threshold:.4g}" in (tmp_path / "README.md").read_text()
     said = pd.read_csv(io.StringIO(cli("predict", tmp_path, folder / "new.csv", "--threshold", 0.05).out))
     assert (said["predicted"] == "bad").equals(said["p_bad"] >= 0.05)
 

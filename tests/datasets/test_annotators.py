@@ -12,7 +12,7 @@ from benchmarks.annotators import CARELESS, planted
 from fullgrid.data_block import Data
 from fullgrid.datasets.describe.agreement import agreement
 from fullgrid.datasets.reading.posts import read_corpus
-from fullgrid.datasets.variants import Votes, targets_of
+from fullgrid.datasets.variants import targets_of
 from fullgrid.search.planning.grid import resolve
 from tests.support import cli, keyword_posts, run, write_sweep
 
@@ -40,7 +40,7 @@ def test_krippendorffs_alpha(seed):
 def test_dawid_skene_equals_crowd_kits_and_mends_careless_votes():
     votes = crowd(n=600)
     corpus = read_corpus(Data(path=votes, **KEYS))
-    targets = targets_of("dawid_skene", {}, Votes.of(corpus))
+    targets = targets_of("dawid_skene", {}, corpus)
     theirs = DawidSkene(n_iter=60, tol=-np.inf).fit_predict_proba(
         votes.rename(columns={"id": "task", "annotator": "worker"})
     )

@@ -11,14 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fullgrid
-from fullgrid import InputError, Sweep, Votes
+from fullgrid import InputError, Sweep
 from fullgrid.data_block import Data
-from fullgrid.datasets.corpus import majority_labels
 from fullgrid.datasets.describe.agreement import agreement
 from fullgrid.datasets.reading import presets
 from fullgrid.datasets.reading.lists import is_list, items
 from fullgrid.datasets.reading.posts import read_corpus
 from fullgrid.datasets.variants import targets_of
+from fullgrid.scoring.labels import majority_labels
 
 
 def read(columns, **keys):
@@ -56,7 +56,7 @@ def test_lists_of_votes_however_they_were_saved(kind, names):
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "jsonl", "csv"])
-def test_init_takes_lists_of_votes_and_threads_but_not_several_labels(tmp_path, suffix):
+def test_init_takes_lists_of_votes_or_of_labels_and_threads(tmp_path, suffix):
     def init(labels):
         path = tmp_path / f"{len(labels)}.{suffix}"
         rows = pd.DataFrame({"text": [f"post {n}" for n in range(120)], "labels": labels * (120 // len(labels))})
@@ -68,8 +68,7 @@ def test_init_takes_lists_of_votes_and_threads_but_not_several_labels(tmp_path, 
     data = init([["a", None, "a"], ["b", "a", "b"]])
     assert (data.raters, data.group) == (["labels"], "thread_id")
     assert read_corpus(data).votes[:2].tolist() == [[2, 0], [1, 2]]
-    with pytest.raises(InputError, match="cannot have several labels"):
-        init([["a"], ["a", "b"], ["b"]])
+    assert read_corpus(init([["a"], ["a", "b"], ["b"]])).labels[:3].tolist() == [[1, 0], [1, 1], [0, 1]]
 
 
 def test_nested_data_is_no_label_and_no_post_but_brackets_are():
@@ -154,8 +153,7 @@ def test_a_tie_goes_to_the_rarer_class():
 
 
 def test_agreement_and_soft_variants():
-    counts = np.array([[3, 1], [2, 1], [0, 2]])
-    votes = Votes(list("xyz"), counts, majority_labels(counts), ["a", "b"])
+    votes = read_corpus(Data(path=pd.DataFrame({"text": [*"xyz"], "a": [3, 2, 0], "b": [1, 1, 2]}), votes=["a", "b"]))
     assert targets_of("agreement", {"min": 0.75}, votes).tolist() == [[1, 0], [0, 0], [0, 1]]
     assert targets_of("soft", {}, votes)[0].tolist() == [0.75, 0.25]
 
@@ -188,10 +186,9 @@ def test_agreement_and_soft_variants():
 )
 def test_reference_counts_and_agreement(real_data, file, keys, sizes, variants, kappas):
     posts = read_corpus(Data(path=real_data / file, **keys))
-    votes = Votes(posts.texts.tolist(), posts.votes, majority_labels(posts.votes), posts.classes)
     assert (len(posts.ids), posts.votes.sum()) == sizes
     assert [
-        targets_of(name, {}, votes).sum(0).tolist() for name in ("majority", "consensus", "consensus_extended")
+        targets_of(name, {}, posts).sum(0).tolist() for name in ("majority", "consensus", "consensus_extended")
     ] == variants
     assert agreement(posts.votes)[1:3] == pytest.approx(kappas, abs=5e-5)
 

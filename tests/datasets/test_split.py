@@ -12,6 +12,7 @@ from fullgrid.datasets.reading.posts import read_corpus
 from fullgrid.datasets.splitting import split_corpus
 from fullgrid.datasets.storage import corpus_key
 from fullgrid.records import Design
+from fullgrid.scoring.labels import SingleLabel
 from fullgrid.text import twin_key
 from tests.support import keyword_posts
 
@@ -120,13 +121,13 @@ def test_an_official_part_may_lack_a_class(capsys):
 
 def test_balancing():
     labels = np.repeat([0, 1, 2], [6, 2, 1])
-    rows, weights = balance(labels, 3, ["weights", "oversample"], 0)
+    rows, weights = balance(labels, SingleLabel(list("abc")), ["weights", "oversample"], 0)
     assert (np.bincount(labels[rows]).tolist(), set(rows), weights.tolist()) == (
         [6, 6, 6],
         set(range(9)),
         [0.5, 1.5, 3],
     )
-    assert balance(labels, 3, ["oversample"], 0)[1].tolist() == [1, 1, 1]
-    assert balance(labels, 3, ["weights"], 0)[0].tolist() == list(range(9))
-    assert balance(labels, 3, ["oversample"], 1)[0].tolist() != rows.tolist()
-    assert balance(labels, 4, ["weights", "oversample"], 0)[1].tolist() == [0.5, 1.5, 3, 1]
+    assert balance(labels, SingleLabel(list("abc")), ["oversample"], 0)[1].tolist() == [1, 1, 1]
+    assert balance(labels, SingleLabel(list("abc")), ["weights"], 0)[0].tolist() == list(range(9))
+    assert balance(labels, SingleLabel(list("abc")), ["oversample"], 1)[0].tolist() != rows.tolist()
+    assert balance(labels, SingleLabel(list("abcd")), ["weights", "oversample"], 0)[1].tolist() == [0.5, 1.5, 3, 1]

@@ -141,4 +141,4 @@ def test_tied_votes_are_settled_in_one_way(tmp_path):
     assert fullgrid.Classifier(tmp_path / "model").evaluate(mostly_rare, raters=["a", "b"]).classes[
         "posts"
     ].tolist() == [0, 3]
-    assert json.loads((tmp_path / "model" / "fullgrid_model.json").read_text())["ties"] == ["rare", "common"]
+    assert json.loads((tmp_path / "model" / "fullgrid_model.json").read_text())["ties"] == [["rare", "common"]]

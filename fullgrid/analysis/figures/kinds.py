@@ -11,8 +11,8 @@ from fullgrid.analysis.figures.layout import COLOURS, MARKERS, column, labelled_
 from fullgrid.analysis.reports.comparison import CellName
 from fullgrid.analysis.reports.effects import effects
 from fullgrid.analysis.reports.ranking import ranking
-from fullgrid.analysis.reports.thresholds import thresholds
-from fullgrid.analysis.series import Point, as_read, level_means, points, probability_name
+from fullgrid.analysis.reports.thresholds import probability_name, thresholds
+from fullgrid.analysis.series import Point, as_read, level_means, points
 from fullgrid.errors import InputError
 from fullgrid.scoring.split import VALIDATION
 from fullgrid.store.snapshot import Snapshot, Where

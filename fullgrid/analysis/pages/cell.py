@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fullgrid.analysis.pages.html import table_of
-from fullgrid.analysis.reports.evaluation import class_scores, confusion_counts
-from fullgrid.analysis.reports.thresholds import calibration, thresholds
-from fullgrid.analysis.series import probability_name, rounded
+from fullgrid.analysis.pages.html import or_why_not, table_of
+from fullgrid.analysis.reports.evaluation import class_scores, confusion, confusion_counts
+from fullgrid.analysis.reports.thresholds import calibration, probability_name, thresholds
+from fullgrid.analysis.series import rounded
 from fullgrid.errors import counted
 from fullgrid.records import Cell
 from fullgrid.report import Marks, Report
+from fullgrid.scoring.answers import Answers, Weights
 from fullgrid.scoring.metrics import PER_CLASS
 from fullgrid.store.snapshot import Snapshot
 
@@ -25,32 +26,48 @@ def detail(snapshot: Snapshot, cell: Cell, on: str) -> dict[str, Any]:
     if not runs:
         return {"missing": "This cell has no finished run yet."}
     answers, n_folds = snapshot.answers(cell, runs, on, whole=False), len(set(snapshot.folds(runs, on)))
-    counts = confusion_counts(answers.labels, answers.predicted, len(classes), snapshot.post_counts(cell, runs, on))
+    weights = snapshot.post_counts(cell, runs, on)
     scores = {m: [snapshot.mean(cell, f"{m}_{name}", on) for name in classes] for m in PER_CLASS}
     settings = [f"{key}={value}" for key, value in cell.recipe.model.options.items() if value is not None]
     folds = f" ({n_folds} folds, each post counted once)" if n_folds > 1 else ""
-    few = len(classes) <= MOST_CLASSES_IN_A_MATRIX
-    names = heads = classes
-    if few and len("".join(classes)) > _LONGEST_COLUMN_NAMES:  # The matrix then goes by the report's numbers.
-        heads = [str(n) for n in range(1, len(classes) + 1)]
-        names = [f"{n}. {name}" for n, name in enumerate(classes, 1)]
+    names, confusions = _confusions(answers, weights)
+    sizes = answers.weighted_counts(Weights(weights)).actual[:, 0].round().astype(int)
     return {
         "about": f"Means of {counted(len(runs), 'run')} on {on}{folds}; {cell.train_size:,} training rows. "
         + ", ".join(settings),
-        "report": table_of(class_scores(scores, counts.sum(axis=1).round().astype(int), names)),
-        "confusion": _matrix(counts, heads) if few else _mistakes(counts, classes),
+        "report": table_of(class_scores(scores, sizes, names)),
+        "confusion": confusions,
         "curves": [_thinned(each.run.curve) for each in runs if each.run.curve],
     }
 
 
 def decisions(snapshot: Snapshot, cell: Cell, on: str) -> dict[str, Any]:
     """Along the threshold of the rarest class, and its calibration. Unlike `detail`, this reads the runs' files."""
-    along, bins = thresholds(snapshot, cell, on).table, calibration(snapshot, cell, on).table
-    return {
-        "probability": probability_name(snapshot),
-        "along": [(name, rounded(along[["threshold", name]])) for name in ("precision", "recall", "flagged")],
-        "bins": rounded(bins[["probability", "observed", "ci_low", "ci_high"]]),
-    }
+
+    def charts() -> dict[str, Any]:
+        along, bins = thresholds(snapshot, cell, on).table, calibration(snapshot, cell, on).table
+        return {
+            "probability": probability_name(snapshot),
+            "along": [(name, rounded(along[["threshold", name]])) for name in ("precision", "recall", "flagged")],
+            "bins": rounded(bins[["probability", "observed", "ci_low", "ci_high"]]),
+        }
+
+    return or_why_not(charts)  # A further test may not say which posts have that label.
+
+
+def _confusions(answers: Answers, weights: np.ndarray) -> tuple[list[str], dict[str, Any]]:
+    """The classes as the report is to name them, and the table of confusions that suits their number."""
+    classes = answers.scheme.classes
+    if answers.scheme.multi_label:
+        report = confusion(answers, weights)
+        rows = [[name, *map(_posts, counts)] for name, *counts in report.table.itertuples(False)]
+        return classes, table_of(report) | {"rows": rows}
+    counts, numbers = confusion_counts(answers, weights)[0], [str(n) for n in range(1, len(classes) + 1)]
+    if len(classes) > MOST_CLASSES_IN_A_MATRIX:
+        return classes, _mistakes(counts, classes)
+    if len("".join(classes)) > _LONGEST_COLUMN_NAMES:  # The matrix then goes by the report's numbers.
+        return [f"{n}. {name}" for n, name in zip(numbers, classes, strict=True)], _matrix(counts, numbers)
+    return classes, _matrix(counts, classes)
 
 
 def _posts(count: float) -> str:

@@ -42,7 +42,9 @@ class Exploration:
         shown = {"variants": _variants(tables["variants"], classes), "diversity": _shown(tables["diversity"])}
         if "agreement" in tables:
             alpha, sizes = tables["agreement"]["krippendorff_alpha"][0], tables["votes_per_post"]["posts"]
-            headline += f", on which annotators agree with Krippendorff's α = {alpha:.2f}" * bool(np.isfinite(alpha))
+            headline += f", on which annotators agree with Krippendorff's α = {alpha:.2f}" * bool(
+                np.isfinite(alpha) and "label" not in tables["agreement"]
+            )
             shown["agreement"] = _agreement(tables["agreement"])
             shown["votes"] = _drawing(_shown(tables["votes_per_post"]), "", _bars(sizes))
         if "annotators" in tables:
@@ -93,27 +95,34 @@ def _variants(variants: pd.DataFrame, classes: list[str]) -> dict[str, Any]:
 
 def _agreement(agreement: pd.DataFrame) -> dict[str, Any]:
     names = ["Krippendorff's α", "Fleiss's κ", "PABAK", "pairs of votes that agree"]
-    values = agreement.loc[0, ["krippendorff_alpha", "fleiss_kappa", "pabak", "observed"]].tolist()
-    table = pd.DataFrame({"measure": names, "value": values})
+    values = agreement[["krippendorff_alpha", "fleiss_kappa", "pabak", "observed"]].set_axis(names, axis=1)
+    if "label" in agreement:
+        table = pd.concat([agreement["label"], values], axis=1)
+        return table_of(Report(table, agreement.attrs["caption"], Marks(decimals=tuple(names))))
+    table = pd.DataFrame({"measure": names, "value": values.iloc[0].tolist()})
     return table_of(Report(table, agreement.attrs["caption"], Marks(decimals=("value",))))
 
 
 def _annotators(annotators: pd.DataFrame, classes: list[str], rarest: int) -> dict[str, Any]:
     """With two classes, the lean is toward the rarer one; with more, toward the class that each most favours."""
-    caption = f"{counted(len(annotators), 'annotator')}, from the least agreeing. {annotators.attrs['caption']}"
+    size = annotators["annotator"].nunique()
+    caption = f"{counted(size, 'annotator')}, from the least agreeing. {annotators.attrs['caption']}"
     annotators, half = annotators.sort_values("agreement", kind="stable"), MOST_ANNOTATORS // 2
     if len(annotators) > MOST_ANNOTATORS:
         caption += f" Only the first {half} and the last {half} are here; `explore` without --html lists all."
         annotators = pd.concat([annotators[:half], annotators[-half:]])
-    ends = ("", "_low", "_high")
+    ends, labels = ("", "_low", "_high"), annotators.get("label")
+    if labels is not None:  # Each row is about one of several labels, and the lean is toward giving it.
+        classes, rarest = ["0", "1"], 1
     leans = np.stack([annotators[[f"lean_{name}{end}" for end in ends]] for name in classes], axis=1)
     toward = np.full(len(leans), rarest) if len(classes) == 2 else np.nan_to_num(leans[..., 0]).argmax(axis=1)
     leans, agreed = leans[np.arange(len(leans)), toward], annotators[[f"agreement{end}" for end in ends]].to_numpy()
+    named = [classes[c] for c in toward] if labels is None else labels
     reach = max(0.05, 1.2 * np.abs(np.nan_to_num(leans[:, 0])).max())
     rows = [
-        [str(name), f"{votes:,}", *_interval(own, 0, 1, ""), classes[c], *_interval(lean, -reach, reach, "+")]
+        [str(name), f"{votes:,}", *_interval(own, 0, 1, ""), c, *_interval(lean, -reach, reach, "+")]
         for name, votes, own, c, lean in zip(
-            annotators["annotator"], annotators["votes"], agreed, toward, leans, strict=True
+            annotators["annotator"], annotators["votes"], agreed, named, leans, strict=True
         )
     ]
     header = ["annotator", "votes", "agreement", "0 to 100", "toward", "lean", f"±{100 * reach:.0f}"]

@@ -74,7 +74,7 @@ def _seconds(snapshot: Snapshot, metric: str, threshold: str) -> float:
     if threshold == "fitted" or reads != "decisions":
         a_run, a_post = 4e-4, (5e-7 if reads == "order" else 3e-8) * classes
     if threshold == "fitted":
-        a_post *= classes / 2
+        a_post *= len(snapshot.truth.scheme.questions[0].classes) / 2
     return sum(
         a_run + a_post * len(snapshot.rows(cell, each, on))
         for cell, on in itertools.product(snapshot.manifest.cells, snapshot.sets)

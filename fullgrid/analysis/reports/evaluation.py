@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fullgrid.report import Marks, Report
-from fullgrid.scoring.answers import Counts, count
+from fullgrid.scoring.answers import Answers
 from fullgrid.scoring.decisions import wilson
-from fullgrid.scoring.metrics import METRICS, PER_CLASS
+from fullgrid.scoring.metrics import PER_CLASS, metrics_of
 from fullgrid.terms import Terms
 
 _AVERAGES = ["accuracy", "macro_precision", "macro_recall", "macro_f1", "weighted_f1", "mcc"]
@@ -33,17 +33,11 @@ def _captioned(rows: Sequence[Mapping[str, object]], caption: str, scores: Seque
     return Report(pd.DataFrame(rows), caption, Marks(tuple(scores))).frame()
 
 
-def _value(metric: str, counts: Counts) -> float:
-    of_counts = METRICS[metric].of_counts
-    assert of_counts
-    return float(of_counts(counts))
-
-
-def class_report(labels: np.ndarray, predicted: np.ndarray, classes: Sequence[str]) -> pd.DataFrame:
+def class_report(answers: Answers) -> pd.DataFrame:
     """A class that no post has gets no scores."""
-    counts = count(labels, predicted.ravel(), len(classes))
+    counts = answers.counts
     scores = {name: np.where(counts.actual, measure(counts), np.nan) for name, measure in PER_CLASS.items()}
-    return class_scores(scores, counts.actual, classes).frame()
+    return class_scores(scores, counts.actual, answers.scheme.classes).frame()
 
 
 def class_scores(scores: Mapping[str, ArrayLike], sizes: np.ndarray, classes: Sequence[str]) -> Report:
@@ -51,42 +45,40 @@ def class_scores(scores: Mapping[str, ArrayLike], sizes: np.ndarray, classes: Se
     return Report(table, "Scores (× 100) of each class.", Marks(tuple(scores)))
 
 
-def confusion(labels: np.ndarray, predicted: np.ndarray, classes: Sequence[str]) -> pd.DataFrame:
-    return confusion_table(confusion_counts(labels, predicted.ravel(), len(classes)), classes).frame()
+def confusion_counts(answers: Answers, weights: np.ndarray | None = None) -> list[np.ndarray]:
+    """For each question, labels × predictions."""
+    return [
+        np.bincount(cells, None if weights is None else weights[rows], size**2).reshape(size, size)
+        for rows, own in answers.questions
+        for size in [len(own.scheme.classes)]
+        for cells in [own.labels.astype(np.intp) * size + own.predicted]
+    ]
 
 
-def confusion_counts(
-    labels: np.ndarray, predicted: np.ndarray, n_classes: int, weights: np.ndarray | None = None
-) -> np.ndarray:
-    """Labels × predictions."""
-    return np.bincount(labels.astype(np.intp) * n_classes + predicted, weights, n_classes**2).reshape(n_classes, -1)
-
-
-def confusion_table(counts: np.ndarray, classes: Sequence[str]) -> Report:
-    columns = {f"predicted {name}": counts[:, c] for c, name in enumerate(classes)}
+def confusion(answers: Answers, weights: np.ndarray | None = None) -> Report:
+    counts, classes = confusion_counts(answers, weights), answers.scheme.classes
+    if answers.scheme.multi_label:
+        columns = dict(
+            zip(("rightly passed", "false alarms", "missed", "found"), np.reshape(counts, (-1, 4)).T, strict=True)
+        )
+        return Report(pd.DataFrame({"label": classes} | columns), "For each label, the posts on which it is known.")
+    columns = {f"predicted {name}": counts[0][:, c] for c, name in enumerate(classes)}
     return Report(pd.DataFrame({"label": classes} | columns), "Posts by label and prediction.")
 
 
-def overall(labels: np.ndarray, predicted: np.ndarray, classes: Sequence[str]) -> pd.DataFrame:
-    counts = count(labels, predicted, len(classes))
-    row = {"posts": len(labels)} | {name: _value(name, counts) for name in _AVERAGES}
-    return _captioned([row], "Scores (× 100) over all posts.", _AVERAGES)
+def overall(answers: Answers) -> pd.DataFrame:
+    metrics, names = metrics_of(answers.scheme), _AVERAGES + ["micro_f1"] * answers.scheme.multi_label
+    row = {"posts": len(answers.labels)} | {name: metrics[name](answers) for name in names}
+    return _captioned([row], "Scores (× 100) over all posts.", names)
 
 
-def slices(
-    labels: np.ndarray, predicted: np.ndarray, classes: Sequence[str], by: str, values: np.ndarray
-) -> pd.DataFrame:
-    rows = []
+def slices(answers: Answers, by: str, values: np.ndarray) -> pd.DataFrame:
+    metrics, rows = metrics_of(answers.scheme), []
+    names = ["accuracy", "macro_f1", *(f"recall_{name}" for name in answers.scheme.classes)]
     for value, members in sorted(pd.Series(values).groupby(values).indices.items()):
-        counts = count(labels[members], predicted[members], len(classes))
-        recalls = np.where(counts.actual, PER_CLASS["recall"](counts), np.nan)
-        averages = {name: _value(name, counts) for name in ("accuracy", "macro_f1")}
-        rows.append(
-            {"slice": value or "(blank)", "posts": len(members)}
-            | averages
-            | {f"recall_{c}": r for c, r in zip(classes, recalls, strict=True)}
-        )
-    return _captioned(rows, f"Scores (× 100) by {by}.", list(rows[0])[2:])
+        own = Answers.of_decisions(answers.scheme, answers.labels[members], answers.predicted[members])
+        rows.append({"slice": value or "(blank)", "posts": len(members)} | {name: metrics[name](own) for name in names})
+    return _captioned(rows, f"Scores (× 100) by {by}.", names)
 
 
 def false_alarms(
@@ -102,7 +94,6 @@ def false_alarms(
         rate = {"false_positive_rate": wrong / n if n else np.nan, "ci_low": low, "ci_high": high}
         rows.append({"group": group, "posts": n, "flagged": wrong} | rate)
     caption = (
-        f"Of the posts labelled {harmless} that name each group, the share (%) put in another class, with a 95% "
-        "Wilson interval."
+        f"Of the posts labelled {harmless} that name each group, the share (%) flagged, with a 95% Wilson interval."
     )
     return _captioned(rows, caption, list(rows[0])[3:])

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 
 from fullgrid.analysis.reports.comparison import CellName
-from fullgrid.analysis.reports.thresholds import INTERVAL, said_by
+from fullgrid.analysis.reports.thresholds import INTERVAL, Said, said_by
 from fullgrid.errors import InputError, counted
 from fullgrid.records import Cell
 from fullgrid.report import Marks, Report
@@ -24,30 +25,41 @@ def errors(snapshot: Snapshot, cell: Cell | CellName = 1, top: int | None = None
     """It holds the posts' text, so it is not for the pages. A post that several runs scored gets their mean."""
     if top is not None and top < 1:
         raise InputError(f"top must be 1 or more, not {top}")
-    said, truth = said_by(snapshot, cell, on), snapshot.truth
-    rows, places = np.unique(said.rows, return_inverse=True)
-    mean_of = sparse.csr_array((said.weights, (places, np.arange(len(places)))))
-    probabilities, labels, classes = mean_of @ said.answers.calibrated, truth.labels[rows], np.array(truth.classes)
-    decisions = mean_of @ truth.scheme.targets(said.answers.predicted, len(classes))
-    predicted = truth.scheme.decide(decisions + 1e-6 * probabilities if snapshot.goal else probabilities)
-    wrong, posts = predicted != labels, read_posts(snapshot.store.folder, snapshot.manifest, text=True).take(rows)
-    columns = {
-        "id": posts["id"].to_pandas(),
-        "label": classes[labels],
-        "predicted": classes[predicted],
-        "confidence": probabilities[np.arange(len(rows)), predicted],
-        "suspect": suspects(labels, probabilities),
-        **{f"votes_{name}": truth.votes[rows, c] for c, name in enumerate(classes)},
-        "text": posts["text"].to_pandas(),
-    }
-    table = pd.DataFrame(columns)[wrong].sort_values(["suspect", "confidence"], ascending=False, kind="stable")
+    said, scheme = said_by(snapshot, cell, on), snapshot.truth.scheme
+    posts = read_posts(snapshot.store.folder, snapshot.manifest, text=True)
+    asked = [q for q, (_, own) in enumerate(said.answers.questions) if len(own.labels)]
+    votes = ["against", "votes"] if scheme.multi_label else scheme.vote_columns
+    table = pd.concat([_wrong(said.on_question(q), posts, votes, bool(snapshot.goal)) for q in asked])
+    table = table.sort_values(["suspect", "confidence"], ascending=False, kind="stable")
     shown = table[:top].reset_index(drop=True)
+    wrong = counted(len(table), "label" if scheme.multi_label else "post")
     caption = (
-        f"{said.scope}: {counted(len(table), 'post')} wrong{f' ({len(shown):,} shown)' * (len(shown) < len(table))}, "
+        f"{said.scope}: {wrong} wrong{f' ({len(shown):,} shown)' * (len(shown) < len(table))}, "
         f"the {table['suspect'].sum():,} likely label errors (suspect) first. confidence is the probability (%) of the "
         "predicted class. A suspect may be a hard post with the right label: read it before relabelling."
     )
     return Report(shown, caption, Marks(("confidence",)))
+
+
+def _wrong(said: Said, posts: pa.Table, votes: list[str], fitted: bool) -> pd.DataFrame:
+    """Of one question. `votes` names the columns of its classes."""
+    answers, classes = said.answers, np.array(said.answers.scheme.classes)
+    rows, first, places = np.unique(said.rows, return_index=True, return_inverse=True)
+    mean_of = sparse.csr_array((said.weights, (places, np.arange(len(places)))))
+    probabilities, labels = mean_of @ answers.calibrated, answers.labels[first]
+    decisions = mean_of @ answers.scheme.one_hot(answers.predicted)
+    predicted = answers.scheme.decide(decisions + 1e-6 * probabilities if fitted else probabilities)
+    wrong = np.flatnonzero(predicted != labels)
+    columns = {
+        "id": posts["id"].take(rows[wrong]).to_pandas(),
+        "label": classes[labels[wrong]],
+        "predicted": classes[predicted[wrong]],
+        "confidence": probabilities[wrong, predicted[wrong]],
+        "suspect": suspects(labels, probabilities)[wrong],
+        **dict(zip(votes, answers.votes[first[wrong]].T, strict=True)),
+        "text": posts["text"].take(rows[wrong]).to_pandas(),
+    }
+    return pd.DataFrame(columns)
 
 
 def groups(snapshot: Snapshot, cell: Cell | CellName = 1, on: str = VALIDATION) -> Report:
@@ -55,7 +67,7 @@ def groups(snapshot: Snapshot, cell: Cell | CellName = 1, on: str = VALIDATION) 
     if (mentions := snapshot.truth.mentions) is None:
         raise InputError("this sweep has no `terms`; add the key and `fullgrid run` it again, which trains nothing")
     said, rows = said_by(snapshot, cell, on), []
-    harmless = said.answers.labels == said.answers.scheme.harmless
+    harmless = ~said.answers.scheme.harmful(said.answers.labels)
     each = zip(snapshot.manifest.terms, mentions[said.rows].T, strict=True)
     for group, named in [("(any group)", said.answers.named), *each]:
         answers, sizes = replace(said.answers, named=named), said.weights * named

@@ -124,8 +124,10 @@ def _shown_rows(snapshot: Snapshot, cells: list[Cell], top: int | None, by: str 
 
 
 def _scope(found: Evidence, cells: Sequence[Cell], shown: int) -> str:
-    classes, labels = found.snapshot.manifest.classes, found.snapshot.truth.labels[np.concatenate(found.scored_folds)]
-    sizes = [f"{name}: {n:,}" for name, n in zip(classes, np.bincount(labels, minlength=len(classes)), strict=True)]
+    scheme, labels = found.snapshot.truth.scheme, found.snapshot.truth.labels[np.concatenate(found.scored_folds)]
+    sizes = [
+        f"{name}: {n:,}" for name, n in zip(scheme.classes, scheme.of_classes(scheme.column_sizes(labels)), strict=True)
+    ]
     used = len(found.scored_folds)
     folds = f" in {f'{used} of ' * (used < found.n_folds)}{found.n_folds} folds" if found.n_folds else ""
     baseline = (

@@ -6,6 +6,7 @@ import pyarrow as pa
 from fullgrid.records import Cell
 from fullgrid.report import Report
 from fullgrid.store import Stored
+from fullgrid.store.runs import said_columns
 from fullgrid.store.snapshot import Snapshot
 
 _FIELDS = ["seed", "fold", "status", "collapsed", "error", "train_size", "seconds"]
@@ -37,9 +38,7 @@ def runs_frame(snapshot: Snapshot) -> pd.DataFrame:
 
 def fitted_predictions(snapshot: Snapshot, cell: Cell, stored: Stored) -> pa.Table:
     """A finished run's file, with the decisions and calibrated probabilities of a snapshot at `fitted`."""
-    run_id, classes = stored.run.run_id, snapshot.manifest.classes
-    table = snapshot.store.predictions(run_id).select(["run_id", "part", "id", "label"])
-    table = table.append_column("predicted", pa.array(classes).take(snapshot.predicted(stored)))
-    for name, column in zip(classes, snapshot.fitted(cell).probabilities(run_id).T, strict=True):
-        table = table.append_column(f"p_{name}", pa.array(column, pa.float32()))
-    return table
+    run_id, scheme = stored.run.run_id, snapshot.truth.scheme
+    table = snapshot.store.predictions(run_id)
+    said = said_columns(scheme, snapshot.predicted(stored), snapshot.fitted(cell).probabilities(run_id))
+    return pa.table({name: table[name] for name in table.column_names} | said)

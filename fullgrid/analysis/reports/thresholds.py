@@ -28,6 +28,17 @@ class Said(NamedTuple):
     """A post that several runs were scored on counts once."""
     scope: str
 
+    def on_question(self, q: int) -> "Said":
+        known, answers = self.answers.question(q)
+        if not len(answers.labels):
+            raise InputError(f"{self.scope}: none of them says whether it has the label {answers.scheme.classes[-1]}")
+        return Said(self.rows[known], answers, self.weights[known], self.scope)
+
+    def about(self, name: object | None) -> tuple["Said", int]:
+        """On the question that a class answers, and the class's place there. By default it is the rarest."""
+        q, c = self.answers.scheme.place(self.answers.scheme.focus(name))
+        return self.on_question(q), c
+
 
 def said_by(snapshot: Snapshot, name: Cell | CellName, on: str = VALIDATION) -> Said:
     snapshot.measure(None, on)
@@ -40,13 +51,14 @@ def said_by(snapshot: Snapshot, name: Cell | CellName, on: str = VALIDATION) -> 
     return Said(rows, snapshot.answers(cell, runs, on), weights, scope)
 
 
-def _probability(snapshot: Snapshot, c: int) -> str:
-    return f"{'calibrated ' * (snapshot.threshold == 'fitted')}probability of {snapshot.manifest.classes[c]}"
+def probability_name(snapshot: Snapshot, of: object | None = None) -> str:
+    name = snapshot.manifest.classes[snapshot.truth.scheme.focus(of)]
+    return f"{'calibrated ' * (snapshot.threshold == 'fitted')}probability of {name}"
 
 
 def thresholds(snapshot: Snapshot, cell: Cell | CellName = 1, on: str = VALIDATION, of: object | None = None) -> Report:
     """`of` is the class, by default the rarest in training."""
-    said, c = said_by(snapshot, cell, on), snapshot.truth.scheme.focus(of)
+    said, c = said_by(snapshot, cell, on).about(of)
     along = curve(said.answers.calibrated[:, c], said.answers.labels == c, said.weights, _THRESHOLDS)
     columns: dict[str, np.ndarray] = {}
     with np.errstate(all="ignore"):
@@ -54,8 +66,9 @@ def thresholds(snapshot: Snapshot, cell: Cell | CellName = 1, on: str = VALIDATI
             columns |= {measure: np.divide(*along.share(measure)), f"{measure}_low": wilson(*along.share(measure))[0]}
         columns |= {"f1": 2 * along.hits / (along.flagged + along.positives), "flagged": along.flagged / along.posts}
     caption = (
-        f"{said.scope}: scores and the share flagged (%) if a post is flagged once its {_probability(snapshot, c)} "
-        f"reaches the threshold. _low is the low end of a {INTERVAL}, by which `export` meets a target."
+        f"{said.scope}: scores and the share flagged (%) if a post is flagged once its "
+        f"{probability_name(snapshot, of)} reaches the threshold. _low is the low end of a {INTERVAL}, by which "
+        "`export` meets a target."
     )
     return Report(pd.DataFrame({"threshold": _THRESHOLDS} | columns), caption, Marks(tuple(columns)))
 
@@ -64,15 +77,15 @@ def calibration(
     snapshot: Snapshot, cell: Cell | CellName = 1, on: str = VALIDATION, of: object | None = None
 ) -> Report:
     """A reliability diagram's bins."""
-    said, c = said_by(snapshot, cell, on), snapshot.truth.scheme.focus(of)
+    said, c = said_by(snapshot, cell, on).about(of)
     scores = said.answers.calibrated[:, c]
     bins = np.unique(equal_bins(scores, ECE_BINS), return_inverse=True)[1]
     posts, expected, hits = (np.bincount(bins, said.weights * x) for x in (1, scores, said.answers.labels == c))
     low, high = wilson(hits, posts)
     columns = {"probability": expected / posts, "observed": hits / posts, "ci_low": low, "ci_high": high}
     caption = (
-        f"{said.scope}, in bins of equally many: their mean {_probability(snapshot, c)}, and the share (%) that has "
-        f"that label, with a {INTERVAL}. The two are {100 * np.abs(expected - hits).sum() / posts.sum():.1f} points "
-        "apart on average."
+        f"{said.scope}, in bins of equally many: their mean {probability_name(snapshot, of)}, and the share (%) "
+        f"that has that label, with a {INTERVAL}. The two are "
+        f"{100 * np.abs(expected - hits).sum() / posts.sum():.1f} points apart on average."
     )
     return Report(pd.DataFrame({"posts": posts.round().astype(int)} | columns), caption, Marks(tuple(columns)))

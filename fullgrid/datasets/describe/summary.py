@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from fullgrid.datasets.corpus import Corpus
 from fullgrid.datasets.describe.agreement import agreement
 from fullgrid.datasets.describe.annotators import annotator_report
 from fullgrid.datasets.describe.lexical import hdd, maas, mtld, unique_top
-from fullgrid.datasets.variants import Votes, lack_of, targets_of
+from fullgrid.datasets.variants import lack_of, targets_of
 from fullgrid.records import Step
 from fullgrid.report import Marks, Report
 from fullgrid.text import words as words_of
@@ -27,35 +28,43 @@ def _frame(rows: object, caption: str, scores: Sequence[str] = ()) -> pd.DataFra
 
 def vote_tables(posts: Corpus, variants: dict[str, Step]) -> dict[str, pd.DataFrame]:
     """Variants and agreement. Whatever needs several votes per post is left out if the corpus has none."""
-    labels, agreed = posts.majority, agreement(posts.votes)
-    votes, rows = Votes.of(posts), []
+    scheme, rows = posts.scheme, []
     for name, step in variants.items():
-        if not lack_of(step.name, votes):
-            sizes = targets_of(step.name, step.options, votes).sum(axis=0, dtype=np.float64)
-            row = {"dataset": name, "posts": round(sizes.sum())}
-            for c, size in zip(posts.classes, sizes, strict=True):
-                row |= {f"n_{c}": round(size), f"share_{c}": size / sizes.sum()}
+        if not lack_of(step.name, posts):
+            targets = targets_of(step.name, step.options, posts)
+            sizes = scheme.blocks(targets.sum(axis=0, dtype=np.float64))
+            shares = scheme.of_classes(np.concatenate([own / (own.sum() or np.nan) for own in sizes]))
+            row = {"dataset": name, "posts": int(targets.any(axis=1).sum())}
+            for c, size, share in zip(posts.classes, scheme.of_classes(np.concatenate(sizes)), shares, strict=True):
+                row |= {f"n_{c}": round(size), f"share_{c}": share}
             rows.append(row)
     caption = "Posts and shares (%) of each class in each variant of the whole corpus, before the split."
     tables = {"variants": _frame(rows, caption, [f"share_{c}" for c in posts.classes])}
+    # Of several labels, each has rows of its own.
+    questions = [({"label": own.classes[1]} if posts.multi_label else {}, own) for _, own in posts.questions()]
+    agreed = [
+        about | {"posts": len(own.ids), "votes": int(own.votes.sum())} | found._asdict()
+        for about, own in questions
+        if (found := agreement(own.votes))
+    ]
     if agreed:
-        row = {"posts": len(labels), "votes": int(posts.votes.sum())} | agreed._asdict()
-        tables["agreement"] = _frame(
-            [row], "Over posts with two votes or more. PABAK takes classes as equally likely by chance."
-        )
-        per_post = np.unique(posts.votes.sum(axis=1), return_counts=True)
-        tables["votes_per_post"] = _frame(
-            {"votes": per_post[0], "posts": per_post[1]}, "Posts by their number of votes."
-        )
+        caption = "Over posts with two votes or more. PABAK takes classes as equally likely by chance."
+        cast = np.max([own.sum(axis=1) for own in scheme.blocks(posts.votes)], axis=0)
+        per_post = dict(zip(("votes", "posts"), np.unique(cast, return_counts=True), strict=True))
+        tables |= {"agreement": _frame(agreed, caption)}
+        tables |= {"votes_per_post": _frame(per_post, "Posts by their number of votes.")}
     if posts.annotators:
-        tables["annotators"] = annotator_report(posts).frame()
+        each = [annotator_report(replace(own, classes=["0", "1"]) if about else own) for about, own in questions]
+        table = pd.concat([x.table.assign(**about) for x, (about, _) in zip(each, questions, strict=True)])
+        table = table[[*questions[0][0], *each[0].table]].reset_index(drop=True)
+        tables["annotators"] = Report(table, each[0].caption, each[0].marks).frame()
     return tables
 
 
 def word_tables(posts: Corpus) -> tuple[dict[str, pd.DataFrame], dict[str, list[int]], dict[str, dict[str, float]]]:
     """Tables of lengths, words and diversity; each class's post lengths; and its words' weights for a cloud."""
-    labels, split = posts.labels, [words_of(text) for text in posts.texts]
-    members = {name: np.flatnonzero(labels == c) for c, name in enumerate(posts.classes) if (labels == c).any()}
+    has, split = posts.scheme.of_classes(posts.scheme.one_hot(posts.labels)), [words_of(text) for text in posts.texts]
+    members = {name: np.flatnonzero(own) for name, own in zip(posts.classes, has.T, strict=True) if own.any()}
     lengths = {name: [len(split[row]) for row in rows] for name, rows in members.items()}
     words = [Counter(itertools.chain.from_iterable(split[row] for row in rows)) for rows in members.values()]
     pairs = [

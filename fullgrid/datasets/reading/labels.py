@@ -1,13 +1,14 @@
 """From labels as they are spelt to classes."""
 
 import functools
+import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from fullgrid.errors import InputError, listed, unknown
+from fullgrid.errors import InputError, listed, short, unknown
 from fullgrid.terminal import say
 
 MAX_CLASSES = 200
@@ -30,6 +31,16 @@ def _key(label: str) -> str:
     if _FRACTION.fullmatch(key):
         return key.replace(",", ".").removeprefix("+")
     return {"true": "1", "false": "0"}.get(key, key)
+
+
+def share_in(text: str, expected: str = "a share from 0 to 1") -> float:
+    """NaN for a blank."""
+    if label_key(text) in BLANKS:
+        return math.nan
+    number = re.fullmatch(r"(\d*[.,]?\d+(?:e[-+]?\d+)?) ?(%?)", label_key(text))
+    if not number or (share := float(number[1].replace(",", ".")) / (100 if number[2] else 1)) > 1:
+        raise InputError(f"expected {expected}, not {short(text)!r}")
+    return share
 
 
 def renamed(spelling: str, renames: dict[Any, Any], otherwise: Any) -> Any:

@@ -2,7 +2,8 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ import pandas as pd
 from fullgrid.data_block import AnyOf, Data
 from fullgrid.datasets.corpus import Ballots, Corpus
 from fullgrid.datasets.reading.labels import check_renames, name_classes
+from fullgrid.datasets.reading.marks import File, Marks, read_marks
 from fullgrid.datasets.reading.parts import check_part, files_of, parts_named
 from fullgrid.datasets.reading.rows import number_posts, read_file
 from fullgrid.datasets.reading.tables import explained, name_of
@@ -34,16 +36,19 @@ class _Piece(NamedTuple):
     """How to do without it."""
 
 
-def read_corpus(data: Data, locate: Callable[[Path], Path] = Path) -> Corpus:
-    """Read every file of `data`, and report what is left out."""
+def read_corpus(data: Data, locate: Callable[[Path], Path] = Path, known: Sequence[str] = ()) -> Corpus:
+    """Read every file of `data`, and report what is left out. Lists of labels deny the `known` ones too."""
     files = files_of(data, locate)
+    if len({bool(file.labels) for file in files.values()}) > 1:
+        raise InputError("if one part has several `labels` a post, all must have")
     pieces = [piece for part, file in files.items() for piece in _pieces(part, file)]
     pieces.sort(key=lambda piece: _ORDER.index(piece.part))
+    marks = _marks(pieces, known) if files["train"].labels else None
     posts, cast, trained = list[pd.DataFrame](), [], set[str]()
-    for piece, names in zip(pieces, _classes(pieces), strict=True):
+    for piece, names in zip(pieces, marks.names if marks else _classes(pieces), strict=True):
         rows, votes = _usable(piece, names)
         found = {*votes["label"].unique(), *rows["gold"].unique()} - {""}
-        if piece.part != "train" and trained:
+        if piece.part != "train" and trained and not marks:
             check_part(piece.name, piece.without, found, trained)
         elif not found:
             raise InputError(f"{piece.name} has no row with both a text and a label")
@@ -51,7 +56,7 @@ def read_corpus(data: Data, locate: Callable[[Path], Path] = Path) -> Corpus:
         voted, post = np.unique(votes["post"], return_inverse=True)
         cast.append(votes.assign(post=post + sum(map(len, posts))))
         posts.append(rows.set_index("post").loc[voted].assign(part=piece.part))
-    corpus = _corpus(pd.concat(posts), pd.concat(cast), files["train"].credit)
+    corpus = _corpus(pd.concat(posts), pd.concat(cast), files["train"].credit, marks)
     return dataclasses.replace(corpus, sources={part: name_of(file.path) for part, file in files.items()})
 
 
@@ -89,13 +94,23 @@ def _classes(pieces: list[_Piece]) -> list[dict[str, str | None]]:
     return name_classes(files)
 
 
+def _marks(pieces: list[_Piece], known: Sequence[str]) -> Marks:
+    def where(piece: _Piece, vote: str) -> str:
+        return f"{piece.name}, row {piece.rows.index[piece.votes['row'][piece.votes['label'] == vote].iloc[0]]}"
+
+    def votes(piece: _Piece) -> Counter[str]:
+        return Counter(piece.votes["label"][(piece.rows["text"] != "").to_numpy()[piece.votes["row"]]].tolist())
+
+    return read_marks([File(piece.data, votes(piece), partial(where, piece)) for piece in pieces], known)
+
+
 def _usable(piece: _Piece, names: dict[str, str | None]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A row for each post, and the votes that count, with classes for labels."""
     rows, name = piece.rows, piece.name
     has_text = (rows["text"] != "").to_numpy()
     votes = piece.votes[has_text[piece.votes["row"]]]
     votes = votes.assign(label=votes["label"].map(names).astype(object), post=rows["post"].to_numpy()[votes["row"]])
-    gold = np.array([names.get(label) or "" for label in rows["gold"].tolist()], object)
+    gold = np.array([(label and names.get(label)) or "" for label in rows["gold"].tolist()], object)
     has_label = gold != ""
     has_label[votes["row"][votes["label"] != ""]] = True
     _report(name, rows.index[~has_text], "text")
@@ -116,12 +131,13 @@ def _report(name: str, lines: pd.Index, what: str) -> None:
         say(f"{name}: left out {counted(len(lines), 'row')} with no {what} (row {listed(lines, 5)}).")
 
 
-def _corpus(posts: pd.DataFrame, votes: pd.DataFrame, credit: str | None) -> Corpus:
+def _corpus(posts: pd.DataFrame, votes: pd.DataFrame, credit: str | None, marks: Marks | None) -> Corpus:
     """Classes, annotators and ballots are sorted, so that they do not depend on the file's shape."""
-    classes = sorted({*votes["label"].unique(), *posts["gold"].unique()} - {""}, key=str.casefold)
+    found = {*votes["label"].unique(), *posts["gold"].unique()} - {""}
+    classes = marks.labels if marks else sorted(found, key=str.casefold)
     annotators = sorted(set(votes["annotator"].unique()) - {""})
     numbered = votes.assign(
-        label=pd.Index(classes, object).get_indexer(votes["label"]),
+        label=votes["label"].astype(int) if marks else pd.Index(classes, object).get_indexer(votes["label"]),
         annotator=pd.Index(annotators, object).get_indexer(votes["annotator"]),
     )
     summed = numbered.groupby(["post", "annotator", "label"])["count"].sum().reset_index()
@@ -132,10 +148,11 @@ def _corpus(posts: pd.DataFrame, votes: pd.DataFrame, credit: str | None) -> Cor
         classes,
         ids,
         texts,
-        ballots,
+        marks.ballots(ballots) if marks else ballots,
         annotators,
         groups,
         parts,
         pd.Index(classes, object).get_indexer(posts["gold"]),
         credit,
+        multi_label=marks is not None,
     )

@@ -1,8 +1,8 @@
 """Votes, from any of the shapes in which a table holds labels."""
 
 import functools
-import math
-import re
+import itertools
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -11,13 +11,14 @@ import pandas as pd
 
 from fullgrid.data_block import AnyOf, Data
 from fullgrid.datasets.reading.cells import LISTS, ByName, as_text, leaves, text_of
-from fullgrid.datasets.reading.labels import BLANKS, label_key, renamed
+from fullgrid.datasets.reading.labels import BLANKS, label_key, renamed, share_in
 from fullgrid.datasets.reading.lists import is_joined, is_list, is_nested, items, split_joined
+from fullgrid.datasets.reading.marks import BETWEEN_COLUMNS, marks_in
 from fullgrid.errors import InputError, short
 
 _LISTED = (
     "is a list, not a label. If its items are annotators' votes, name the column under data.raters (--raters on the "
-    "command line). A post cannot have several labels"
+    "command line). If they are a post's several labels, name it under data.labels (--labels)"
 )
 
 
@@ -26,6 +27,8 @@ def cast_votes(fields: dict[str, pd.Series], data: Data) -> pd.DataFrame:
     columns = {name: fields[name] for name in data.label_columns}
     name, column = next(iter(columns.items()))
     rows, voters = np.arange(len(column)), fields[data.annotator] if data.annotator else None
+    if data.labels:
+        return _marked(columns, voters)
     if data.raters and len(columns) == 1:
         return _listed(column, name, voters)
     who = "" if voters is None else np.array(as_text(voters), object)
@@ -35,7 +38,7 @@ def cast_votes(fields: dict[str, pd.Series], data: Data) -> pd.DataFrame:
         counts = {name: _each(column, name, _count) for name, column in columns.items()}
         votes = pd.concat(_cast(rows, name, who, np.maximum(0, count)) for name, count in counts.items())
     elif data.share:
-        share = np.array(_each(column, name, _share))
+        share = np.array(_each(column, name, lambda cell: share_in(text_of(cell))))
         votes = pd.concat([_cast(rows, "0", who, (1 - share).round(12)), _cast(rows, "1", who, share)])
     elif isinstance(data.label, AnyOf):
         flags = [_each(column, name, functools.partial(_flag, renames=data.map)) for name, column in columns.items()]
@@ -58,11 +61,11 @@ def _cast(rows: Any, label: Any, annotator: Any = "", count: Any = 1) -> pd.Data
 
 
 def _each(column: pd.Series, name: str, read: Callable[[Any], Any]) -> list[Any]:
-    """Every cell through `read`, which is called once for each text. Its errors are told where they are."""
-    once, found = functools.cache(read), []
+    """Every cell through `read`, which is called once for each value. Its errors are told where they are."""
+    once, found = functools.lru_cache(2**16, typed=True)(read), []
     try:
         for cell in column.tolist():
-            found.append(once(cell) if type(cell) is str else read(cell))
+            found.append(once(cell) if type(cell) in (str, int, float, bool) else read(cell))
     except InputError as error:
         raise InputError(f"row {column.index[len(found)]}, column {name!r}: {error}") from None
     return found
@@ -115,6 +118,21 @@ def _listed(column: pd.Series, name: str, voters: pd.Series | None) -> pd.DataFr
     return _cast(rows, [label for votes in labels for label in votes], who)
 
 
+def _marked(columns: dict[str, pd.Series], voters: pd.Series | None) -> pd.DataFrame:
+    """With several labels a post, a vote's `label` is all that it marks, as `marks_in` spells it."""
+    cells = [_each(column, name, functools.partial(marks_in, dotted="." in name)) for name, column in columns.items()]
+    lines, rows, labels, who = next(iter(columns.values())).index, list[int](), list[str](), list[str]()
+    for row, (voter, *marks) in enumerate(zip([""] * len(lines) if voters is None else voters, *cells, strict=True)):
+        votes = [BETWEEN_COLUMNS.join(each) for each in itertools.zip_longest(*marks, fillvalue="")]
+        named = _names(voter) if isinstance(voter, LISTS) else [text_of(voter)] * len(votes)
+        if votes and named and len(votes) != len(named):
+            raise InputError(f"row {lines[row]} has {len(votes)} votes, but {len(named)} annotators")
+        rows += [row] * len(votes)
+        labels += map(sys.intern, votes)
+        who += named if votes and named else [""] * len(votes)
+    return _cast(rows, labels, who)
+
+
 def _votes(cell: Any) -> list[str]:
     """A label, or "", for each annotation."""
     if isinstance(cell, str) and not is_nested(cell):
@@ -153,13 +171,3 @@ def _flag(cell: Any, renames: dict[Any, Any]) -> int | str:
 def _any_of(flags: tuple[Any, ...]) -> str:
     dropped = [flag for flag in flags if isinstance(flag, str)]
     return dropped[0] if dropped else ("", "0", "1")[max(flags) + 1]
-
-
-def _share(cell: Any) -> float:
-    """NaN for a blank."""
-    if label_key(text := text_of(cell)) in BLANKS:
-        return math.nan
-    number = re.fullmatch(r"(\d*[.,]?\d+(?:e[-+]?\d+)?) ?(%?)", label_key(text))
-    if not number or (share := float(number[1].replace(",", ".")) / (100 if number[2] else 1)) > 1:
-        raise InputError(f"expected a share from 0 to 1, not {short(text)!r}")
-    return share

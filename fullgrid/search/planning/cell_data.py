@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fullgrid.datasets.assembly import Selection, balance, held_out_rows, select, variant_targets
+from fullgrid.datasets.assembly import Selection, balance, held_out_rows, lacking_classes, select, variant_targets
 from fullgrid.datasets.augment.augmentations import copies_per_post
 from fullgrid.datasets.cleaning import clean
 from fullgrid.datasets.corpus import Corpus
@@ -15,7 +15,6 @@ from fullgrid.datasets.splitting import numbered
 from fullgrid.datasets.storage import truth_of
 from fullgrid.errors import InputError
 from fullgrid.records import ModelFiles, Recipe, Step
-from fullgrid.scoring.labels import majority_labels
 from fullgrid.scoring.split import TEST, TRAIN, VALIDATION, Split
 from fullgrid.search.planning.levels import with_paths
 from fullgrid.store.posts import Truth
@@ -54,8 +53,8 @@ class CellData:
 
     def origins(self, augmentation: Step) -> np.ndarray:
         """The post that each of an augmentation's copies is of."""
-        train, labels = self.split.training(), self.corpus.majority
-        minority = labels[train] != np.bincount(labels[train]).argmax()
+        train = self.split.training()
+        minority = self.corpus.scheme.minority(self.corpus.majority[train])
         return np.repeat(train, copies_per_post(augmentation.options, minority))
 
     def cleaned(self, steps: Sequence[str]) -> np.ndarray:
@@ -73,17 +72,17 @@ class CellData:
 
     def train_size(self, recipe: Recipe, stopping: bool = False) -> int:
         """The rows of an epoch, on the first fold. Raises InputError if a class would be left without a post."""
-        stopping, classes = stopping or recipe.stops_early, self.corpus.classes
+        stopping, scheme = stopping or recipe.stops_early, self.corpus.scheme
 
         def labels(fold: int | None) -> np.ndarray:
-            return majority_labels(self.selection(recipe, fold, stopping).targets, self.corpus.ties)
+            return scheme.majority(self.selection(recipe, fold, stopping).targets, self.corpus.ties)
 
         def compute() -> int:
-            for c in np.flatnonzero(np.bincount(labels(None), minlength=len(classes)) == 0):
+            for name in lacking_classes(scheme, scheme.column_sizes(labels(None))):
                 reason = " once a slice is set aside for early stopping or tuning" if stopping else ""
                 reason += " that cleaning does not make the same as a held-out post" if recipe.cleaning else ""
-                raise InputError(f"no training post is left in the class {classes[c]!r}{reason}")
-            return len(balance(labels(self.split.fold(0)), len(classes), recipe.balancing, 0)[0])
+                raise InputError(f"no training post is left in the class {name!r}{reason}")
+            return len(balance(labels(self.split.fold(0)), scheme, recipe.balancing, 0)[0])
 
         steps = recipe.dataset.key, *(step.key for step in recipe.augmentation)
         return self.once(("size", steps, *recipe.balancing, *recipe.cleaning, stopping), compute)

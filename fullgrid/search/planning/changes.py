@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from fullgrid.datasets.storage import stored_posts
@@ -43,6 +44,10 @@ def _place(levels: dict[str, str]) -> tuple[str, ...]:
     return tuple(named[factor] for factor in ("dataset", "model", "augmentation", "balancing", "cleaning"))
 
 
+def _by_post(values: np.ndarray) -> list[tuple[float, ...]]:
+    return list(map(tuple, values.reshape(len(values), -1).tolist()))
+
+
 def _corpus_changes(plan: Plan, store: Store, before: Manifest) -> Iterator[str]:
     now = plan.manifest
     compared = {"folds", "seed"} if before.format == 1 else None  # Format 1 kept no shares.
@@ -58,7 +63,7 @@ def _corpus_changes(plan: Plan, store: Store, before: Manifest) -> Iterator[str]
         yield from changes or ["the corpus changed"]
         return
     old, new = (
-        pd.DataFrame({"text": each.texts, "votes": list(map(tuple, each.votes.tolist())), "label": each.labels})[
+        pd.DataFrame({"text": each.texts, "votes": _by_post(each.votes), "label": _by_post(each.labels)})[
             ~pd.Series(parts).isin(list(manifest.tests))
         ]
         for each, parts, manifest in ((corpus, split.parts, before), (plan.corpus, plan.split.parts, now))

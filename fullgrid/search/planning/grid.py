@@ -10,13 +10,13 @@ from typing import NamedTuple, TypeVar
 from fullgrid.datasets.assembly import BALANCING
 from fullgrid.datasets.cleaning import STEPS
 from fullgrid.datasets.corpus import Corpus
-from fullgrid.datasets.further_tests import class_place, with_tests
+from fullgrid.datasets.further_tests import harmless_class, with_tests
 from fullgrid.datasets.reading.posts import read_corpus
 from fullgrid.datasets.reading.terms import read_terms
 from fullgrid.datasets.splitting import split_corpus
 from fullgrid.datasets.storage import annotators_key, corpus_key, posts_key, truth_of
 from fullgrid.datasets.variants import VARIANTS
-from fullgrid.errors import InputError, about, unknown
+from fullgrid.errors import InputError, about
 from fullgrid.records import FORMAT, Cell, Manifest, Recipe
 from fullgrid.registry import load_plugins
 from fullgrid.scoring.metrics import metric_named
@@ -52,7 +52,7 @@ def read_corpora(sweep: Sweep) -> Corpora:
     own, tests = read_corpus(sweep.data, sweep.locate), {}
     for name, data in sweep.tests.items():
         with about(f"tests.{name}"):
-            tests[name] = read_corpus(data, sweep.locate)
+            tests[name] = read_corpus(data, sweep.locate, own.classes)
     return Corpora(own, tests)
 
 
@@ -62,9 +62,7 @@ def _truth_with_terms(sweep: Sweep, corpus: Corpus, split: Split) -> tuple[Truth
         return truth, {}
     with about("terms"):
         terms = sweep.terms if isinstance(sweep.terms, dict) else read_terms(sweep.locate(sweep.terms), "utf-8-sig")
-    harmless = truth.scheme.largest if sweep.harmless is None else class_place(sweep.harmless, corpus.classes)
-    if harmless is None:
-        raise unknown("harmless class", sweep.harmless, corpus.classes)
+    harmless = harmless_class(truth.scheme, sweep.harmless)
     return replace(truth, mentions=Terms(terms).named(corpus.texts.tolist()), harmless=harmless), terms
 
 
@@ -102,7 +100,7 @@ def resolve(
         step.inputs = annotators_key(own) if VARIANTS[step.name].needs_annotators else None
     corpus, split, tests = with_tests(own, split, corpora.tests)
     truth, terms = _truth_with_terms(sweep, corpus, split)
-    harmless = None if truth.harmless is None else corpus.classes[truth.harmless]
+    harmless = None if truth.harmless is None else truth.scheme.harmless_name
     with about("metric"):
         metric = metric_named(sweep.metric, truth.scheme)
 
@@ -121,6 +119,7 @@ def resolve(
     manifest = Manifest(
         corpus=key, posts=posts_key(key, own, {name: test.key for name, test in tests.items()}), credit=corpus.credit,
         classes=corpus.classes, design=design, tests=tests, factors=factors, cells=[], seeds=sweep.seeds,
+        multi_label=corpus.multi_label,
         metric=metric, threshold=sweep.threshold, terms=terms, harmless=harmless, model_files=files.used,
         pins=files.pins,
     )  # fmt: skip

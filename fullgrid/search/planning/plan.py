@@ -59,7 +59,7 @@ class Plan(CellData):
 
         def naming() -> np.ndarray:
             rewritten = [text.rpartition(SEPARATOR)[2] for text in self.corpus.texts]
-            harmless = self.corpus.majority == self.corpus.classes.index(str(self.manifest.harmless))
+            harmless = ~self.truth.scheme.harmful(self.corpus.majority)
             return harmless & Terms(self.manifest.terms).named(rewritten).any(axis=1)
 
         return origins[self.once("harmless posts that name a group", naming)[origins]]

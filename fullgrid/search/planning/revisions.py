@@ -91,4 +91,6 @@ def revisions_of(data: CellData, recipe: Recipe, tuned: bool) -> list[str]:
     """Folds are newer than all of these, but score a tuned cell on fewer posts than the same recipe in the grid."""
     if data.split.n_folds:
         return ["tuned"] if tuned else []
+    if data.corpus.multi_label:  # So are several labels a post.
+        return []
     return [name for name, applies in REVISIONS.items() if applies(data, recipe)]

@@ -88,7 +88,7 @@ def train_missing(
                 say_once(f"{task.name} failed, and keeps its stored scores: {run.error}")
                 return
             posts = scored_posts(task.fold, task.cell.tuned_from is not None)
-            store.add(run, posts, manifest.classes, trained.probabilities if trained else None)
+            store.add(run, posts, plan.truth.scheme, trained.probabilities if trained else None)
             if on_run:
                 on_run(run)
             for note in trained.notes if trained else []:
@@ -111,8 +111,8 @@ def _scored_posts(plan: Plan, fold: int | None, tuned: bool) -> pa.Table:
     sets, corpus = plan.split.sets(fold, tuned), plan.corpus
     rows = np.concatenate(list(sets.values()))
     parts = pa.array(list(sets)).take(np.repeat(np.arange(len(sets)), [len(each) for each in sets.values()]))
-    labels = pa.array(corpus.classes).take(corpus.labels[rows])
-    return pa.table({"part": parts, "id": pa.array(corpus.ids[rows], pa.string()), "label": labels})
+    labels = corpus.scheme.columns("label", corpus.labels[rows])
+    return pa.table({"part": parts, "id": pa.array(corpus.ids[rows], pa.string())} | labels)
 
 
 def _standing(plan: Plan, store: Store, cells: Sequence[Cell], underway: list[Underway]) -> Standing:

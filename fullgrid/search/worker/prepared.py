@@ -10,7 +10,6 @@ import numpy as np
 from fullgrid.datasets.assembly import balance, held_out_rows, select
 from fullgrid.datasets.cleaning import clean
 from fullgrid.records import FurtherTest, Recipe
-from fullgrid.scoring.labels import majority_labels
 from fullgrid.search.worker.supplies import Supplies
 from fullgrid.store.posts import Truth
 from fullgrid.terms import Terms
@@ -86,8 +85,9 @@ class Prepared:
         targets, held_out = self.targets[recipe.dataset.key, fold], held_out_rows(self.truth.split, fold, stopping)
         chosen = select(targets.toarray(), [self.origins[key] for key in copies], held_out, twins)
         every = np.concatenate([self.texts[key] for key in sources])
-        labels = majority_labels(chosen.targets, self.ties)
-        rows, weights = balance(labels, len(self.truth.classes), recipe.balancing, seed)
+        scheme = self.truth.scheme
+        rows, weights = balance(scheme.majority(chosen.targets, self.ties), scheme, recipe.balancing, seed)
+        targets, weights = scheme.for_models(chosen.targets, weights)
         # A trial of tuning may read texts in a way that none were prepared in.
         vectors = [self.vectors[step.key] for step in embedders_of(recipe.model) if step.key in self.vectors]
         ready = len(vectors) == len(embedders_of(recipe.model)) and all(
@@ -96,7 +96,7 @@ class Prepared:
         texts, vectors = every[chosen.places].tolist(), vectors if ready else []
         return TrainingSet(
             texts,
-            chosen.targets,
+            targets,
             rows,
             weights,
             seed,
@@ -104,4 +104,5 @@ class Prepared:
             vectors=vectors,
             memo=self.memo,
             terms=self._terms(recipe),
+            multi_label=scheme.multi_label,
         )

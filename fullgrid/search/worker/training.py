@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from fullgrid.records import Cell, Run, Underway
-from fullgrid.scoring.metrics import METRICS, Answers, metrics_of, score
+from fullgrid.scoring.metrics import Answers, metrics_of, score
 from fullgrid.search.tasks import Outcome, Post, Task
 from fullgrid.search.worker import process
 from fullgrid.search.worker.prepared import Prepared
@@ -102,9 +102,9 @@ class Training(Task):
     def _training_set(self, shared: Prepared, post: Post) -> TrainingSet:
         def check(predict: Predict) -> float:
             """Macro-F1, whatever the sweep's metric, which is no part of a run's id. Ranking quality breaks ties."""
-            answers = self.on_stopping_slice(shared, predict)
-            found = METRICS["macro_f1"](answers) + 1e-6 * METRICS["roc_auc"](answers)
-            return found if np.isfinite(found) else -METRICS["cross_entropy"](answers)  # A slice of one class.
+            answers, metrics = self.on_stopping_slice(shared, predict), metrics_of(shared.truth.scheme)
+            found = metrics["macro_f1"](answers) + 1e-6 * metrics["roc_auc"](answers)
+            return found if np.isfinite(found) else -metrics["cross_entropy"](answers)  # A slice of one class.
 
         stopping = self.uses_stopping_slice and len(shared.truth.split.stopping_rows(self.fold)) > 0
         return dataclasses.replace(
@@ -221,7 +221,7 @@ class Timing(Training):
 
     def train(self, shared: Prepared, data: TrainingSet, options: dict[str, Any], trained: Trained) -> None:
         epochs, options = options.get("epochs", 1), options | ({"epochs": 1} if "epochs" in options else {})
-        each_class = np.unique(data.labels, return_index=True)[1]
+        each_class = np.unique(data.mass.argmax(axis=0))
         rows = np.concatenate([each_class, np.random.default_rng(0).permutation(data.rows)])
         scored, memo = np.concatenate(list(shared.truth.split.sets(self.fold).values())), data.memo
         posts = len(data.texts) + len(scored)

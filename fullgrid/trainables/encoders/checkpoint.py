@@ -7,8 +7,15 @@ from torch import nn
 from transformers import AutoConfig, AutoModelForSequenceClassification
 
 from fullgrid.hardware.pretrained import load_model, quietly
+from fullgrid.scoring.labels import Scheme, scheme_for
 from fullgrid.trainables.encoders.configs import POSITIONS_AFTER_PADDING
 from fullgrid.trainables.settings import EncoderSettings
+
+_MULTI_LABEL = "multi_label_classification"
+
+
+def labelling_of(config: Any) -> type[Scheme]:
+    return scheme_for(config.problem_type == _MULTI_LABEL)
 
 
 def set_dropout(config: Any, rate: float) -> None:
@@ -17,10 +24,12 @@ def set_dropout(config: Any, rate: float) -> None:
 
 
 @quietly()
-def with_new_head(settings: EncoderSettings, n_classes: int, seed: int, padding_id: int) -> Any:
+def with_new_head(
+    settings: EncoderSettings, n_classes: int, seed: int, padding_id: int, multi_label: bool = False
+) -> Any:
     """It is read anew for each run, so that no run can alter another's start."""
     config = AutoConfig.from_pretrained(settings.checkpoint, trust_remote_code=False)
-    config.num_labels, config.problem_type = n_classes, "single_label_classification"
+    config.num_labels, config.problem_type = n_classes, _MULTI_LABEL if multi_label else "single_label_classification"
     if settings.dropout is not None:
         set_dropout(config, settings.dropout)
     torch.manual_seed(seed)

@@ -13,7 +13,7 @@ from transformers import AutoModelForSequenceClassification, PreTrainedModel
 
 from fullgrid.hardware.pretrained import load_model, quietly
 from fullgrid.hardware.torch_state import device, isolated
-from fullgrid.trainables.encoders.checkpoint import with_new_head
+from fullgrid.trainables.encoders.checkpoint import labelling_of, with_new_head
 from fullgrid.trainables.encoders.embedding import cut_embedding
 from fullgrid.trainables.encoders.layers import can_pack
 from fullgrid.trainables.encoders.packed import Packed, training_width
@@ -41,17 +41,20 @@ class EncoderModel(NeuralModel):
             network: Network = Packed(model, training_width(max_length))
         else:
             network = Padded(model, tokenizer.pad_token_id, single.get("token_type_ids", [0])[-1])
+        network.labelling = labelling_of(model.config)
         return cls(network, tokenise, max_length, ids[:start], ids[start + len(inner) :], tokenizer=tokenizer)
 
     @classmethod
-    def fresh(cls, settings: EncoderSettings, n_classes: int, seed: int, memo: Memo | None = None) -> Self:
+    def fresh(
+        cls, settings: EncoderSettings, n_classes: int, seed: int, memo: Memo | None = None, multi_label: bool = False
+    ) -> Self:
         """The checkpoint with a new head, still on the CPU."""
         cpu_bf16 = settings.cpu_precision == "bf16" and device().type == "cpu"
         if cpu_bf16 and not cpu_has_bf16():
             raise ValueError("this processor cannot multiply in bf16; take `cpu_precision: bf16` out of the sweep")
         folder = str(settings.checkpoint)
         tokenizer, tokenise = (memo or Memo()).once((warm_tokenizer, folder), lambda: warm_tokenizer(folder))
-        model = with_new_head(settings, n_classes, seed, tokenizer.pad_token_id)
+        model = with_new_head(settings, n_classes, seed, tokenizer.pad_token_id, multi_label)
         self = cls.around(model, tokenizer, tokenise, settings.max_length)
         self.network.cpu_bf16 = cpu_bf16
         return self
@@ -60,7 +63,7 @@ class EncoderModel(NeuralModel):
     @isolated()
     @quietly()
     def fit(cls, name: str, data: TrainingSet, settings: EncoderSettings) -> Self:
-        self = cls.fresh(settings, data.targets.shape[1], data.seed, data.memo)
+        self = cls.fresh(settings, data.targets.shape[1], data.seed, data.memo, data.multi_label)
         if data.cuda_graphs is None and not settings.term_penalty and can_replay(self.network, settings):
             reason = why_no_graphs(self.network.model, settings)
             self.notes += [f"Training without CUDA graphs: {reason}."] if reason else []

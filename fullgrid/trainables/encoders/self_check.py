@@ -12,7 +12,7 @@ from transformers import BertConfig, BertForSequenceClassification
 
 from fullgrid.hardware.devices import first_line
 from fullgrid.hardware.torch_state import device, isolated
-from fullgrid.trainables.encoders.checkpoint import set_dropout
+from fullgrid.trainables.encoders.checkpoint import labelling_of, set_dropout
 from fullgrid.trainables.encoders.embedding import CutEmbedding, cut_embedding
 from fullgrid.trainables.encoders.packed import Packed, training_width
 from fullgrid.trainables.encoders.padded import Padded
@@ -120,6 +120,7 @@ def _compare(model: Any, settings: EncoderSettings, graphs: bool) -> tuple[Gaps,
             module.p = 0.0
     earlier, batch = _batches(model.config, settings)
     packed = Packed(model, training_width(settings.max_length)).train()
+    packed.labelling = labelling_of(model.config)
     with training_part(packed, settings, Memo()):
         for name, weight in model.named_parameters():
             if "lora_B" in name:  # It starts at zero, which would hide an adapter that is left out.
@@ -145,7 +146,8 @@ def _batches(config: Any, settings: LoopSettings) -> tuple[_Batch, _Batch]:
 
     def batch() -> _Batch:
         posts = [post(length, place % 2 == 0) for place, length in enumerate(rng.permutation(lengths))]
-        return _Batch(posts, rng.dirichlet(np.full(config.num_labels, 0.2), len(posts)).astype(np.float32))
+        shares = rng.dirichlet(np.full(config.num_labels, 0.2), len(posts))
+        return _Batch(posts, labelling_of(config).mass(shares, np.ones(1)).astype(np.float32))
 
     return batch(), batch()
 
@@ -155,7 +157,10 @@ def _stock_step(model: Any, batch: _Batch, precision: torch.autocast) -> _Step:
     targets, *inputs = batch.tensors(stock)
     with precision:
         logits = stock(*inputs)
-    loss = nn.functional.cross_entropy(logits.float(), targets)
+    if labelling_of(model.config).multi_label:
+        loss = nn.functional.binary_cross_entropy_with_logits(logits.float(), targets[:, 1::2])
+    else:
+        loss = nn.functional.cross_entropy(logits.float(), targets)
     trained = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
     scale = 2.0**10  # Or small gradients vanish in fp16.
     gradients = torch.autograd.grad(loss * scale, list(trained.values()), materialize_grads=True)

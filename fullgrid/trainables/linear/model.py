@@ -14,9 +14,10 @@ from safetensors.numpy import load_file, save_file
 from scipy import sparse
 from scipy.special import softmax
 
+from fullgrid.scoring.labels import scheme_for
 from fullgrid.trainables.encoders.configs import files_in, needed_files
 from fullgrid.trainables.linear.ngrams import Counts, NGrams
-from fullgrid.trainables.linear.regression import penalised, regression
+from fullgrid.trainables.linear.regression import Fit, penalised, regression
 from fullgrid.trainables.linear.traits import EMBEDDER, encoders_of
 from fullgrid.trainables.settings import CHARACTERS, WORDS, LinearSettings
 from fullgrid.trainables.term_penalty import occluded
@@ -35,18 +36,18 @@ class LinearModel:
     weights: np.ndarray
     """A row for each term of `ngrams`, then for each dimension of `embedders`."""
     bias: np.ndarray
+    multi_label: bool
 
     @classmethod
     def fit(cls, name: str, data: TrainingSet, settings: LinearSettings) -> Self:
         # Repeats, vote shares and class weights all come down to a weight for each pair of a text and a class.
-        mass = data.targets * data.class_weights * np.bincount(data.rows, minlength=len(data.texts))[:, None]
-        rows, labels = np.nonzero(mass)
+        draws = np.bincount(data.rows, minlength=len(data.texts))
+        mass, rows = data.mass * draws[:, None], np.flatnonzero(draws)
         ngrams, blocks = _ngrams(data, settings, rows)
         embedders = list(data.vectors) or [_own_embedder(x, settings, data) for x in encoders_of(settings.features)]
         vectors, centre, scale = _standardised([embed(data.texts) for embed in embedders], rows)
-        features = _side_by_side(blocks, vectors)
+        features, changes = _side_by_side(blocks, vectors), None
         del blocks, vectors
-        weights, bias = regression(features, labels, mass[rows, labels], mass.shape[1], settings.c)
         if (without := occluded(data, settings.term_penalty)).texts:
             whole = [data.texts[row] for row in without.owners]
             gaps = [embed(whole) - embed(without.texts) for embed in embedders]
@@ -55,13 +56,14 @@ class LinearModel:
                 np.hstack([np.zeros((len(whole), 0)), *gaps]) * scale,
             )
             # The networks add the penalty of a whole batch to its mean loss. A setting means the same here.
-            draws = np.bincount(data.rows, minlength=len(data.texts))[without.owners] * mass.sum() / len(data.rows)
-            changes = sparse.diags(np.sqrt(USUAL_BATCH * (settings.term_penalty or 0) * draws)) @ changes
-            weights, bias = penalised((weights, bias), features, labels, mass[rows, labels], changes, settings.c)
+            strength = USUAL_BATCH * (settings.term_penalty or 0) * draws[without.owners] / len(data.rows)
+            changes = sparse.diags(np.sqrt(strength)) @ changes
+        fits = [_fitted(features, own, changes, settings.c) for own in data.labelling.blocks(mass[rows])]
+        weights, bias = (np.hstack(each) for each in zip(*fits, strict=True))
         # From here on, the weights take the vectors as they come.
         of_vectors = weights[len(weights) - len(scale) :]
         of_vectors *= scale[:, None]
-        return cls(settings, ngrams, embedders, weights, bias - centre @ of_vectors)
+        return cls(settings, ngrams, embedders, weights, bias - centre @ of_vectors, data.multi_label)
 
     def predict(self, texts: list[str]) -> np.ndarray:
         return self._probabilities([block(texts) for block in (*self.ngrams.values(), *self.embedders)])
@@ -81,7 +83,8 @@ class LinearModel:
     def _probabilities(self, blocks: list[Any]) -> np.ndarray:
         edges = itertools.pairwise(np.cumsum([0, *(block.shape[1] for block in blocks)]))
         logits = sum(block @ self.weights[start:end] for block, (start, end) in zip(blocks, edges, strict=True))
-        return softmax(logits + self.bias, axis=1)
+        scheme = scheme_for(self.multi_label)
+        return scheme.together([softmax(own, axis=1) for own in scheme.blocks(logits + self.bias)])
 
     def save(self, folder: Path) -> None:
         encoders = [Path(source) for source in encoders_of(self.settings.features)]
@@ -90,7 +93,7 @@ class LinearModel:
                 (target := folder / f"encoder_{place}" / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(source / name, target)
         saved = self.settings.model_dump(include={"ngrams", "max_length", "prompt"})
-        saved |= {"plain": False, "encoders": len(encoders)}
+        saved |= {"plain": False, "encoders": len(encoders), "multi_label": self.multi_label}
         arrays = {"weights": self.weights, "bias": self.bias}
         for kind, block in self.ngrams.items():
             terms, idf = _SAVED_AS[kind]
@@ -109,7 +112,18 @@ class LinearModel:
         encoders = [str(folder / f"encoder_{place}") for place in range(saved.get("encoders", 0))]
         reading = {key: saved.get(key) for key in ("ngrams", "max_length", "prompt")}
         settings = LinearSettings(features=[*ngrams, *encoders], **reading)
-        return cls(settings, ngrams, [_embedder(x, settings) for x in encoders], arrays["weights"], arrays["bias"])
+        embedders = [_embedder(x, settings) for x in encoders]
+        return cls(settings, ngrams, embedders, arrays["weights"], arrays["bias"], saved.get("multi_label", False))
+
+
+def _fitted(features: Any, mass: np.ndarray, changes: Any, c: float) -> Fit:
+    """One question's regression, with a row for each class that a text counts for."""
+    rows, labels = np.nonzero(mass)
+    features = features if np.array_equal(rows, np.arange(len(mass))) else features[rows]
+    fit = regression(features, labels, mass[rows, labels], mass.shape[1], c)
+    if changes is None or not len(rows):
+        return fit
+    return penalised(fit, features, labels, mass[rows, labels], changes * np.sqrt(mass.sum()), c)
 
 
 def _ngrams(data: TrainingSet, settings: LinearSettings, rows: np.ndarray) -> tuple[dict[str, NGrams], list[Any]]:

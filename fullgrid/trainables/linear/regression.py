@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize, special
 from sklearn.linear_model import LogisticRegression
 
-from fullgrid.trainables.term_penalty import margin_changes
+from fullgrid.scoring.labels import SingleLabel
 
 Fit = tuple[np.ndarray, np.ndarray]
 """Features × classes weights, and each class's bias."""
@@ -15,7 +15,7 @@ Fit = tuple[np.ndarray, np.ndarray]
 def regression(features: Any, labels: np.ndarray, mass: np.ndarray, n_classes: int, c: float) -> Fit:
     """A fold can hold all of a rare class. Its run then never predicts that class."""
     present, weights, bias = np.unique(labels), np.zeros((features.shape[1], n_classes)), np.full(n_classes, -np.inf)
-    bias[present] = 0.0
+    bias[present if len(present) else 0] = 0.0
     if len(present) > 1:
         fitted = LogisticRegression(C=c, solver="newton-cg").fit(features, labels, mass)
         own = present[-len(fitted.coef_) :]  # Of two classes, only the second has weights.
@@ -31,11 +31,11 @@ def penalised(start: Fit, features: Any, labels: np.ndarray, mass: np.ndarray, c
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
         weights, bias = np.split(flat.reshape(-1, len(present)), [-1])
-        logs, moved = special.log_softmax(features @ weights + bias, axis=1), margin_changes(changes @ weights, 0)
+        logs, moved = special.log_softmax(features @ weights + bias, axis=1), SingleLabel.margins(changes @ weights)
         errors = np.exp(logs) * mass[:, None]
         errors[rows, labels] -= mass
         loss = ridge * np.square(weights).sum() / 2 + np.square(moved).sum() - mass @ logs[rows, labels]
-        slopes = ridge * weights + changes.T @ (2 * margin_changes(moved, 0)) + features.T @ errors
+        slopes = ridge * weights + changes.T @ (2 * SingleLabel.margins(moved)) + features.T @ errors
         return loss / mass.sum(), np.vstack([slopes, errors.sum(axis=0)]).ravel() / mass.sum()
 
     first = np.vstack(start)[:, present]

@@ -15,6 +15,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from fullgrid.hardware.torch_state import isolated
+from fullgrid.scoring.labels import scheme_for
 from fullgrid.text import SEPARATOR, tokens
 from fullgrid.trainables.loop import train
 from fullgrid.trainables.network import device
@@ -63,6 +64,7 @@ class WordModel(NeuralModel):
             if word in vectors:
                 table[place] = torch.from_numpy(vectors[word])
         network = NETWORKS[name](table, data.targets.shape[1], settings.dropout)
+        network.labelling = data.labelling
         return cls(network, _numbering(vocabulary, _warm_split), settings.max_length, name=name, vocabulary=vocabulary)
 
     @classmethod
@@ -76,6 +78,7 @@ class WordModel(NeuralModel):
 
     def save(self, folder: Path) -> None:
         saved = {"network": self.name, "max_length": self.max_length, "vocabulary": self.vocabulary, "plain": False}
+        saved["multi_label"] = self.network.labelling.multi_label
         (folder / "words.json").write_text(json.dumps(saved))
         save_file({key: x.cpu().clone() for key, x in self.network.state_dict().items()}, folder / "model.safetensors")
 
@@ -86,6 +89,7 @@ class WordModel(NeuralModel):
         name, vocabulary = saved["network"], saved["vocabulary"]
         network = NETWORKS[name](state["table"], len(state["head.bias"]), 0.0)
         network.load_state_dict(state)
+        network.labelling = scheme_for(saved.get("multi_label", False))
         split = functools.partial(_split, plain=saved.get("plain", True))
         return cls(
             network.to(device()), _numbering(vocabulary, split), saved["max_length"], name=name, vocabulary=vocabulary

@@ -7,15 +7,18 @@ from fullgrid.data_block import SHAPES, Data
 from fullgrid.datasets.reading.formats.header import column_named, no_column
 from fullgrid.datasets.reading.guessing.columns import read_profile
 from fullgrid.datasets.reading.guessing.files import guess_columns, guess_join
-from fullgrid.datasets.reading.guessing.labels import guess_beside, guess_labels
+from fullgrid.datasets.reading.guessing.labels import flag_columns, guess_beside, guess_labels
 from fullgrid.datasets.reading.guessing.posts import guess_rows, guess_text, posts_of
 from fullgrid.datasets.reading.tables import name_of
 from fullgrid.errors import InputError
 from fullgrid.validation import as_list, validated
 
 
-def guess_data(given: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
-    """The keys of `data`, and the names of the file's fields. Raises InputError with a question where unsure."""
+def guess_data(given: dict[str, Any]) -> tuple[dict[str, Any], list[str], list[str]]:
+    """The keys of `data`, the names of the file's fields, and those that could instead be several labels a post.
+
+    Raises InputError with a question where unsure.
+    """
     keys = _with_files(given)
     data = validated(Data, keys)
     columns = read_profile(data, data.text_columns if "text" in keys else [])
@@ -32,12 +35,17 @@ def guess_data(given: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
             return [c for c in columns.values() if c not in texts and c.name not in (*named, *labelled)]
 
         keys |= guess_rows(unused(), posts_of(texts), text, keys)
+        flags = [] if labelled else [c.name for c in flag_columns(unused())]
         if not labelled:
             keys = guess_labels(unused(), "annotator" in keys) | keys
     except InputError as error:
         raise InputError(f"{name_of(data.path)}: {error}") from None
     keys = guess_beside(columns, keys) | keys
-    return {key: keys[key] for key in Data.model_fields if keys.get(key) is not None}, list(columns)
+    return (
+        {key: keys[key] for key in Data.model_fields if keys.get(key) is not None},
+        list(columns),
+        flags * (not keys.keys() & {"labels", "votes"}),
+    )
 
 
 def _with_files(given: dict[str, Any]) -> dict[str, Any]:

@@ -49,11 +49,28 @@ def guess_labels(columns: list[Column], per_vote: bool) -> dict[str, Any]:
     if not readings:
         raise InputError(f"none of the columns looks like labels: {listed(c.name for c in columns)}")
     if readings[0].rank == Rank.UNLIKELY or (len(readings) > 1 and readings[1].rank == readings[0].rank):
-        raise question("Which column holds the labels?", _options(readings))
+        raise question("Which column holds the labels?", _options(readings, flag_columns(columns)))
     return readings[0].keys
 
 
-def _options(readings: list[Reading]) -> list[tuple[dict[str, Any], Column]]:
+def flag_columns(columns: list[Column]) -> list[Column]:
+    """Those that could be several labels a post: columns of flags or shares, or one of equally long lists of flags."""
+    flags = [
+        c for c in columns if len(c.labels) > 1 and not c.is_called(f"{_METADATA}|{_RATER}|{VOTES}") and _is_flag(c)
+    ]
+    plain = [c for c in flags if not c.in_lists]
+    if len(plain) > 1 and not _are_one_hot(plain):
+        return plain
+    return [c for c in flags if c.in_lists and c.values.index.value_counts().nunique() == 1][:1]
+
+
+def _is_flag(column: Column) -> bool:
+    if column.labels <= {"0", "1", "yes", "no"}:
+        return True
+    return not column.is_prose and column.numbers is not None and bool(column.numbers.between(0, 1).all())
+
+
+def _options(readings: list[Reading], flags: list[Column]) -> list[tuple[dict[str, Any], Column]]:
     """The readings that can work and, where the likeliest are alike, those that take them together."""
     options = [(r.keys, r.column) for r in readings if "label" not in r.keys or r.column.values.index.is_unique]
     first = readings[0].column
@@ -63,7 +80,8 @@ def _options(readings: list[Reading]) -> list[tuple[dict[str, Any], Column]]:
         if "label" in r.keys and r.rank == readings[0].rank and r.column.labels == first.labels
     ]
     together = ["raters", "any_of", "votes"] if first.labels == {"0", "1"} else ["raters"]
-    return options[:FEW] + [({key: alike}, first) for key in together if len(alike) > 1]
+    several = [({"labels": [c.name for c in flags]}, flags[0])] if flags else []
+    return options[:FEW] + several + [({key: alike}, first) for key in together if len(alike) > 1]
 
 
 def guess_beside(columns: dict[str, Column], keys: dict[str, Any]) -> dict[str, Any]:
@@ -180,6 +198,11 @@ def _foretells(winners: pd.Series, label: Column) -> bool:
     return bool(table.max(axis=0).sum() > 0.9 * table.to_numpy().sum())
 
 
+def _holds_sets(column: Column) -> bool:
+    """Whether it has lists of several names, none of which repeats a name as votes do."""
+    return not column.values.index.is_unique and not column.values.reset_index().duplicated().any()
+
+
 def _singles(columns: list[Column], per_vote: bool) -> Iterator[Reading]:
     """Each column that could be a label or a share. One that is mostly blank yields to those that are not."""
     readings = []
@@ -194,7 +217,8 @@ def _singles(columns: list[Column], per_vote: bool) -> Iterator[Reading]:
             readings.append(Reading(Rank.LIKELY if c.is_called("target") else rank, {"share": c.name}, c))
         elif len(c.labels) <= min(MAX_CLASSES, c.rows / 2):
             is_unlikely = rank == Rank.POSSIBLE and len(c.labels) > FEW
-            readings.append(Reading(Rank.UNLIKELY if is_unlikely else rank, {"label": c.name}, c))
+            keys: dict[str, Any] = {"labels": [c.name]} if _holds_sets(c) else {"label": c.name}
+            readings.append(Reading(Rank.UNLIKELY if is_unlikely else rank, keys, c))
     fullest = max((each.column.filled for each in readings if each.rank < Rank.UNLIKELY), default=0)
     for each in readings:
         demoted = Rank.POSSIBLE if each.rank < Rank.POSSIBLE else Rank.UNLIKELY
