@@ -1,12 +1,12 @@
-# Dataset variants, augmentation and balancing on a sample of Gab posts: 144 cells × 5 seeds. See docs/results.md.
+# The thesis's grid on a sample of Gab posts: 240 cells × 5 folds. See docs/results.md.
 data: {preset: ghc, path: data/ghc/annotations_sample.tsv}
-split: {validation: 0.2, test: 0.2, seed: 0}
+split: {folds: 5, test: 0.2}
 grid:
-  dataset: [majority, consensus, consensus_extended]
+  dataset: [majority, consensus, consensus_extended, soft, dawid_skene]
   model:
-    - lstm
+    - linear
     - cnn
-    - {name: google/bert_uncased_L-2_H-128_A-2, learning_rate: 3e-4, label: bert-tiny}
+    - {name: linear, features: sentence-transformers/all-MiniLM-L6-v2, label: minilm}
   augmentation:
     - none
     - {name: tfidf, minority_copies: 9, label: tfidf}

@@ -26,6 +26,7 @@ def _tables():
         verdict=POSTS["label"],
         subtask_a=POSTS["label"],
         context="before",
+        targets=POSTS["flag"].map({1: "women|religion", 0: ""}),
         worker=1,
         annotator_id=1,
     )
@@ -36,6 +37,12 @@ def _tables():
         "annotations.tsv": pd.concat([wide[["id", "Text", "Hate"]]] * 3).rename(columns={"id": "ID"}),
         "corpus.csv": plain.assign(split=["train"] * 60 + ["dev"] * 15 + ["test"] * 15),
         "cases.csv": plain.assign(label_gold=POSTS["flag"].map({1: "hateful", 0: "non-hateful"})),
+        "labeled_data.csv": plain.assign(
+            hate_speech=plain["is_abuse.1"],
+            offensive_language=plain["is_abuse.0"] * 3,
+            neither=plain["is_abuse.-1"] * 3,
+            **{"class": POSTS["id"] % 3},
+        ),
         "olid-training-v1.0.tsv": plain[:60],
         "testset-levela.tsv": plain[60:][["id", "tweet"]],
     }

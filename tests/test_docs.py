@@ -1,5 +1,6 @@
 """The manual's examples run as they are written."""
 
+import itertools
 import json
 import re
 import runpy
@@ -7,6 +8,7 @@ import shlex
 from pathlib import Path
 
 import jsonschema
+import pandas as pd
 import pytest
 from ruamel.yaml import YAML
 
@@ -21,10 +23,16 @@ from tools import reference
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+TUTORIAL = ROOT / "docs" / "tutorial.md"
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+def commands_in(text):
+    lines = "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)).splitlines()
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("fullgrid ")]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -50,15 +58,9 @@ def test_commands_and_python_examples(private_ray, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     keyword_posts(noise=0.05).to_csv("posts.csv", index=False)
     save_encoder("bert", "sentence-transformers/all-MiniLM-L6-v2")  # A folder comes before the hub's model of its name.
-    commands = [
-        line
-        for page in PAGES
-        for block in blocks(page, "sh")
-        for line in block.splitlines()
-        if line.startswith("fullgrid ")
-    ]
+    commands = [arguments for page in PAGES if page != TUTORIAL for arguments in commands_in(page.read_text())]
     assert len(commands) > 15
-    for arguments in (shlex.split(line, comments=True)[1:] for line in commands):
+    for arguments in commands:
         if arguments[0] == "export" and Path("model").exists():
             continue
         code, _, err = cli(*arguments)
@@ -66,6 +68,25 @@ def test_commands_and_python_examples(private_ray, tmp_path, monkeypatch):
     for page in PAGES:
         for block in blocks(page, "python"):
             exec(block, {})
+
+
+def test_the_tutorial(private_ray, real_data, tmp_path, monkeypatch):
+    """On a tenth of the corpus, with a small encoder in MiniLM's place."""
+    monkeypatch.chdir(tmp_path)
+    pd.read_csv(real_data / "davidson" / "labeled_data.csv")[::10].to_csv("labeled_data.csv", index=False)
+    save_encoder("bert", "sentence-transformers/all-MiniLM-L6-v2")
+    for text in TUTORIAL.read_text().split("```yaml\n"):
+        if Path("sweep.yaml").exists():
+            Path("sweep.yaml").write_text(text.partition("```")[0])
+        for arguments in commands_in(text):
+            code, out, err = cli(*itertools.takewhile(">".__ne__, arguments))
+            assert code == 0, (arguments, err)
+            if ">" in arguments:
+                Path(arguments[-1]).write_text(out)
+    assert fullgrid.load("results").table()["n"].tolist() == [5] * 6
+    assert "\\toprule" in Path("table.tex").read_text() and Path("leaderboard.pdf").stat().st_size
+    scored = pd.read_csv("scored.csv")
+    assert (scored["predicted"][scored["class"] == 0] == "hate_speech").mean() > 0.7
 
 
 def test_help_starts_where_a_newcomer_does_and_cuts_no_summary_short():

@@ -60,3 +60,19 @@ def test_results_and_a_model_in_format_1_open_whole():
     assert fullgrid.Classifier(stored / "model").predict(["the zebra park"])["p_bad"][0] == pytest.approx(
         expected["p_bad"], abs=1e-5
     )
+
+
+@pytest.mark.parametrize("kind", ["one_class", "several_labels"])
+def test_results_and_a_model_in_format_2_open_whole(kind):
+    """These files were written by 0.2.0. Never regenerate them: migrate."""
+    stored = Path(__file__).parent / "format_2" / kind
+    results, expected = (
+        fullgrid.load(stored / "results"),
+        json.loads((stored.parent / "expected.json").read_text())[kind],
+    )
+    assert results.runs.set_index("run_id")["test_macro_f1"].to_dict() == pytest.approx(expected["test_macro_f1"])
+    assert len(results.predictions(1)) == expected["posts"]
+    assert len(results.errors()) and len(results.groups()) == 2
+    assert fullgrid.plan(stored / "results")["missing"].sum() == 0
+    said = fullgrid.Classifier(stored / "model").predict(["the zebra park"])
+    assert json.loads(said.to_json(orient="records"))[0] == pytest.approx(expected["said"], abs=1e-5)
