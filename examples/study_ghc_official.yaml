@@ -22,5 +22,5 @@ grid:
     - {name: linear, label: characters+minilm, features: [characters, &minilm sentence-transformers/all-MiniLM-L6-v2]}
     - {name: linear, label: mpnet, features: &mpnet sentence-transformers/all-mpnet-base-v2}
     - {name: linear, label: characters+minilm+mpnet, features: [characters, *minilm, *mpnet]}
-  c: [1, 4]
+  c: [0.25, 1, 4]
 threshold: fitted
