@@ -34,8 +34,9 @@ def choose(snapshot: Snapshot, cell: Cell, target: Target | None, of: object | N
     scheme, said = snapshot.truth.scheme, said_by(snapshot, cell)
     asked, c = scheme.place(scheme.focus(of))
     decisions = [_fitted(snapshot, cell, q, c) if snapshot.goal else Decision() for q in range(len(scheme.questions))]
-    for q in [] if target is None else range(len(decisions)) if of is None else [asked]:
-        assert target
+    if target is None:
+        return decisions
+    for q in range(len(decisions)) if of is None else [asked]:
         own, name = said.on_question(q), scheme.questions[q].classes[c]
         along = curve(_believed(decisions[q], own.answers.probabilities)[:, c], own.answers.labels == c, own.weights)
         threshold, purpose = _meeting(along, target, f"the class {name} with {said.scope}")

@@ -34,8 +34,8 @@ def variant_targets(corpus: Corpus, split: Split, variant: Step, fold: int | Non
     if fold is None and (lack := lack_of(variant.name, posts)):
         raise InputError(f"the dataset {variant.name!r} needs {lack}")
     targets[training] = targets_of(variant.name, variant.options, posts)
-    for name in lacking_classes(corpus.scheme, targets.sum(axis=0)) if fold is None else []:
-        raise InputError(f"the dataset {variant.name!r} leaves no training post in the class {name!r}")
+    if fold is None and (lacking := lacking_classes(corpus.scheme, targets.sum(axis=0))):
+        raise InputError(f"the dataset {variant.name!r} leaves no training post in the class {lacking[0]!r}")
     return targets
 
 
@@ -75,8 +75,9 @@ def balance(labels: np.ndarray, scheme: Scheme, balancing: Sequence[str], seed: 
     """The rows of one epoch, and each class's loss weight. Weights are counted before oversampling."""
     sizes = scheme.column_sizes(labels)
     weights = np.ones(len(sizes))
-    for own, counts in zip(scheme.blocks(weights), scheme.blocks(sizes), strict=True) if "weights" in balancing else []:
-        own[counts > 0] = counts.sum() / (np.count_nonzero(counts) * counts[counts > 0])
+    if "weights" in balancing:
+        for own, counts in zip(scheme.blocks(weights), scheme.blocks(sizes), strict=True):
+            own[counts > 0] = counts.sum() / (np.count_nonzero(counts) * counts[counts > 0])
     rows = [np.arange(len(labels))]
     if "oversample" in balancing:
         if scheme.multi_label:

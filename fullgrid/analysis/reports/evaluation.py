@@ -47,12 +47,12 @@ def class_scores(scores: Mapping[str, ArrayLike], sizes: np.ndarray, classes: Se
 
 def confusion_counts(answers: Answers, weights: np.ndarray | None = None) -> list[np.ndarray]:
     """For each question, labels × predictions."""
-    return [
-        np.bincount(cells, None if weights is None else weights[rows], size**2).reshape(size, size)
-        for rows, own in answers.questions
-        for size in [len(own.scheme.classes)]
-        for cells in [own.labels.astype(np.intp) * size + own.predicted]
-    ]
+    counts = []
+    for rows, own in answers.questions:
+        size = len(own.scheme.classes)
+        cells = own.labels.astype(np.intp) * size + own.predicted
+        counts.append(np.bincount(cells, None if weights is None else weights[rows], size**2).reshape(size, size))
+    return counts
 
 
 def confusion(answers: Answers, weights: np.ndarray | None = None) -> Report:

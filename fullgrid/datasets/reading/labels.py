@@ -33,6 +33,12 @@ def _key(label: str) -> str:
     return {"true": "1", "false": "0"}.get(key, key)
 
 
+def flag_key(label: Any) -> str:
+    """As `label_key`, with yes and no as 1 and 0."""
+    key = label_key(label)
+    return {"yes": "1", "no": "0"}.get(key, key)
+
+
 def share_in(text: str, expected: str = "a share from 0 to 1") -> float:
     """NaN for a blank."""
     if label_key(text) in BLANKS:

@@ -17,7 +17,7 @@ from scipy import sparse
 from fullgrid.data_block import Data
 from fullgrid.datasets.corpus import Ballots
 from fullgrid.datasets.reading.cells import LISTS, leaves, parsed, text_of
-from fullgrid.datasets.reading.labels import BLANKS, check_renames, label_key, name_classes, renamed, share_in
+from fullgrid.datasets.reading.labels import BLANKS, check_renames, flag_key, label_key, name_classes, renamed, share_in
 from fullgrid.datasets.reading.lists import is_list, items
 from fullgrid.errors import InputError, short
 from fullgrid.terminal import say
@@ -37,14 +37,9 @@ def _spelt(cell: Any) -> str:
     cell = parsed(cell)
     if isinstance(cell, dict) and list(cell) == ["choices"]:  # As Label Studio writes a list into a CSV file.
         cell = cell["choices"]
-    listed = isinstance(cell, (set, frozenset, *LISTS)) or is_list(text_of(cell))
-    own = (
-        items(cell.strip())
-        if isinstance(cell, str)
-        else list(cell)
-        if isinstance(cell, set | frozenset)
-        else leaves(cell)
-    )
+    cell = list(cell) if isinstance(cell, set | frozenset) else cell
+    listed = isinstance(cell, LISTS) or is_list(text_of(cell))
+    own = items(cell.strip()) if isinstance(cell, str) else leaves(cell)
     if any(isinstance(each, (dict, *LISTS)) for each in own):
         raise InputError(
             f"{short(cell)} is nested data. Name each label inside it, as in `labels: [COLUMN.A, COLUMN.B]`"
@@ -139,7 +134,7 @@ def _flag(text: str, renames: dict[Any, Any]) -> float:
     meant = renamed(text, renames, text) if renames else text
     if meant is None:
         return math.nan
-    return share_in({"yes": "1", "no": "0"}.get(label_key(meant), _shown(str(meant))), _FLAG)
+    return share_in(key if (key := flag_key(meant)) in ("0", "1") else _shown(str(meant)), _FLAG)
 
 
 def _shown(text: str) -> str:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from fullgrid.data_block import AnyOf, Data
 from fullgrid.datasets.reading.cells import LISTS, ByName, as_text, leaves, text_of
-from fullgrid.datasets.reading.labels import BLANKS, label_key, renamed, share_in
+from fullgrid.datasets.reading.labels import BLANKS, flag_key, label_key, renamed, share_in
 from fullgrid.datasets.reading.lists import is_joined, is_list, is_nested, items, split_joined
 from fullgrid.datasets.reading.marks import BETWEEN_COLUMNS, marks_in
 from fullgrid.errors import InputError, short
@@ -154,8 +154,7 @@ def _names(cell: Any) -> list[str]:
 
 def _count(cell: Any, expected: str = "a number of votes") -> int:
     """-1 for a blank."""
-    key = label_key(text_of(cell))
-    key = {"yes": "1", "no": "0"}.get(key, key)
+    key = flag_key(text_of(cell))
     if key not in BLANKS and not (key.isdecimal() and len(key) < 7):
         raise InputError(f"expected {expected}, not {short(text_of(cell))!r}")
     return -1 if key in BLANKS else int(key)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from fullgrid.datasets.reading.guessing.columns import FEW, VOTES, Column, question, words_of
 from fullgrid.datasets.reading.guessing.posts import ANNOTATOR
-from fullgrid.datasets.reading.labels import MAX_CLASSES, label_key
+from fullgrid.datasets.reading.labels import MAX_CLASSES, flag_key, label_key
 from fullgrid.errors import InputError, listed
 from fullgrid.validation import as_list
 
@@ -65,7 +65,7 @@ def flag_columns(columns: list[Column]) -> list[Column]:
 
 
 def _is_flag(column: Column) -> bool:
-    if column.labels <= {"0", "1", "yes", "no"}:
+    if set(map(flag_key, column.labels)) <= {"0", "1"}:
         return True
     return not column.is_prose and column.numbers is not None and bool(column.numbers.between(0, 1).all())
 
